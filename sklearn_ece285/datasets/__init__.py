@@ -1,0 +1,1 @@
+"""Image folders, generators and fetchers."""

@@ -1,0 +1,1 @@
+"""Displays of fitted estimators. They need the ``plot`` extra."""
