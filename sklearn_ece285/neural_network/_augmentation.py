@@ -1,0 +1,110 @@
+"""Random changes of viewpoint, light and focus.
+
+Images are never flipped, since keep-left would become keep-right. Shadows and blur keep each
+channel's mean, since brightness or colour may be all that marks a class.
+"""
+
+import numpy as np
+
+from .._compile import compiled
+
+_DEGREES = 10
+_ZOOM = 0.12
+_SKEW = 0.06
+_SHIFT = 0.07
+_SHADOW = 0.6
+_BLUR = 0.05
+_PATCH = 0.4
+
+# The share of images that get each change. Resampling smooths fine texture, so the network must
+# also see images as they will come.
+_MOVED, _SHADED, _BLURRED, _COVERED = 0.8, 0.5, 0.2, 0.0
+
+
+def augment(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return changed float32 copies of (n, h, w, c) images."""
+    count, height, width, _ = images.shape
+    limits = np.array([np.radians(_DEGREES), _ZOOM, _SKEW, _SKEW, _SHIFT * height, _SHIFT * width])
+    moves = rng.uniform(-limits, limits, (count, 6)) * (rng.random((count, 1)) < _MOVED)
+    angle, zoom, stretch, shear, down, right = moves.T
+    cos, sin = np.exp(zoom) * np.cos(angle), np.exp(zoom) * np.sin(angle)
+    stretch = np.exp(stretch)
+    maps = np.column_stack([cos * stretch, sin + shear, down, -sin, cos / stretch, right])
+    images = warp(images, maps.reshape(count, 2, 3))
+
+    depth, direction, offset, softness = rng.uniform(-1, 1, (4, count))
+    depth *= _SHADOW * (rng.random(count) < _SHADED)
+    line = [np.cos(np.pi * direction) / height, np.sin(np.pi * direction) / width, 0.3 * offset]
+    _shade(images, np.float32([depth, *np.array(line) * np.exp(2 + 1.5 * softness)]).T.copy())
+
+    blurred = np.flatnonzero(rng.random(count) < _BLURRED)
+    down, across = (_smoothing(side, len(blurred), rng) for side in (height, width))
+    rows = down @ images[blurred].reshape(len(blurred), height, images[0, 0].size)
+    images[blurred] = across[:, None] @ rows.reshape(-1, *images.shape[1:])
+    for q in np.flatnonzero(rng.random(count) < _COVERED):
+        hh, ww = rng.integers(3, 14, 2)
+        y0, x0 = rng.integers(0, 33 - hh), rng.integers(0, 33 - ww)
+        images[q, y0 : y0 + hh, x0 : x0 + ww] = images[q, rng.integers(32), rng.integers(32)]
+    return images
+
+
+def _smoothing(side: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return matrices that blur one axis by Gaussians of random widths."""
+    places = np.arange(side, dtype=np.float32)
+    widths = np.float32(_BLUR * side * rng.uniform(0.2, 1, (count, 1, 1)))
+    # Far weights are held above the denormal numbers, which multiply slowly.
+    weights = np.exp(np.maximum(-0.5 * ((places[:, None] - places) / widths) ** 2, -30))
+    return weights / weights.sum(2, keepdims=True)
+
+
+@compiled
+def _shade(images: np.ndarray, shadows: np.ndarray) -> None:
+    """Multiply by 1 + depth × a ramp, clipped to ±1, then put each channel's mean back."""
+    count, height, width, channels = images.shape
+    one = np.float32(1)
+    gain = np.empty(height * width, np.float32)
+    for k in range(count):
+        depth, down, across, offset = shadows[k]
+        if depth == 0:
+            continue
+        for i in range(height):
+            start = down * np.float32(i - height / 2) - across * np.float32(width / 2) + offset
+            for j in range(width):
+                gain[i * width + j] = depth * min(max(start + across * np.float32(j), -one), one)
+        pixels = images[k].reshape(-1, channels)
+        for c in range(channels):
+            added = np.float32(0)
+            for p in range(len(gain)):
+                added += gain[p] * pixels[p, c]
+            added /= np.float32(len(gain))
+            for p in range(len(gain)):
+                pixels[p, c] += gain[p] * pixels[p, c] - added
+
+
+def warp(images: np.ndarray, maps: np.ndarray) -> np.ndarray:
+    """Sample bilinearly where each 2×3 map sends a pixel's (row, column) from the centre."""
+    warped = np.empty(images.shape, np.float32)
+    _warp(np.ascontiguousarray(images, np.float32), maps.astype(np.float32), warped)
+    return warped
+
+
+@compiled
+def _warp(images: np.ndarray, maps: np.ndarray, warped: np.ndarray) -> None:
+    count, height, width, channels = images.shape
+    zero, bottom, right = np.float32(0), np.float32(height - 1), np.float32(width - 1)
+    centre_y, centre_x = bottom * np.float32(0.5), right * np.float32(0.5)
+    for k in range(count):
+        image, a = images[k], maps[k]
+        for i in range(height):
+            for j in range(width):
+                u, v = np.float32(i) - centre_y, np.float32(j) - centre_x
+                y = min(max(a[0, 0] * u + a[0, 1] * v + a[0, 2] + centre_y, zero), bottom)
+                x = min(max(a[1, 0] * u + a[1, 1] * v + a[1, 2] + centre_x, zero), right)
+                # Unsigned indices spare the test for negative ones.
+                i0, j0 = np.uint32(y), np.uint32(x)
+                i1, j1 = np.uint32(min(i0 + 1, height - 1)), np.uint32(min(j0 + 1, width - 1))
+                down, across = y - np.float32(i0), x - np.float32(j0)
+                for c in range(channels):
+                    above = image[i0, j0, c] + across * (image[i0, j1, c] - image[i0, j0, c])
+                    below = image[i1, j0, c] + across * (image[i1, j1, c] - image[i1, j0, c])
+                    warped[k, i, j, c] = above + down * (below - above)

@@ -1,0 +1,157 @@
+"""From the caller's array to the (n, h, w, c) images that a network takes."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from .._threads import row_blocks
+
+# Pixel values per batch outside training: 64 images of 32×32×3, whose activations stay in cache.
+_BATCH_VALUES = 64 * 3072
+# Of pixels in 0–1 and pixels in 0–255, the brightest differ by more than this factor.
+_OTHER_SCALE = 10
+# A shorter row is a table's, not a flattened image, and may hold anything.
+_FEWEST_PIXELS = 64
+
+
+def blocks(images: np.ndarray, count: int | None = None) -> list[slice]:
+    """Cut the images, or ``count`` such images, into batches of a bounded size."""
+    return row_blocks(count or len(images), min(_BATCH_VALUES // images[0].size, 1024))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a sample of shape ``given`` holds an image, and by what factor that is shrunk."""
+
+    given: tuple[int, ...]
+    stored: tuple[int, ...]
+    channels_first: bool
+    shrink: int
+
+    @classmethod
+    def of(
+        cls,
+        given: tuple[int, ...],
+        image_shape: Sequence[int] | None,
+        data_format: str,
+        max_size: int | None,
+    ) -> Self:
+        if len(given) > 3 or 0 in given:
+            raise ValueError(
+                "X must be (n, h, w, c), (n, h, w) or (n, features), with no empty axis. "
+                f"Its samples have shape {given}."
+            )
+        shape = given if image_shape is None else tuple(image_shape)
+        if image_shape is not None and (
+            len(shape) not in (2, 3)
+            or math.prod(shape) != math.prod(given)
+            or (len(given) > 1 and _long_axes(shape) != _long_axes(given))
+        ):
+            raise ValueError(f"image_shape={shape} does not fit samples of shape {given}.")
+        first = data_format == "channels_first" and len(shape) == 3
+        if len(shape) < 3:
+            shape = (1, *shape, 1)[-3:]
+        height, width, channels = (*shape[1:], shape[0]) if first else shape
+        other_end = shape[2] if first else shape[0]
+        if other_end in (1, 3) and channels > 4 and channels >= shape[1] > 4:
+            raise ValueError(
+                f"With data_format={data_format!r}, images of shape {shape} have {channels} "
+                "channels. Set data_format to where their channels are."
+            )
+        shrink = -(-max(height, width) // max_size) if max_size else 1
+        return cls(given, shape, first, min(shrink, height, width))
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """The height, width and channels that the network sees."""
+        height, width, channels = np.roll(self.stored, -self.channels_first).tolist()
+        return height // self.shrink, width // self.shrink, channels
+
+    @property
+    def is_signal(self) -> bool:
+        return min(self.shape[:2]) == 1
+
+    def images(self, X: np.ndarray) -> np.ndarray:
+        images = X.reshape(len(X), *self.stored)
+        if self.channels_first:
+            images = np.moveaxis(images, 1, -1)
+        if self.shrink == 1:
+            return images
+        (height, width, channels), k = self.shape, self.shrink
+        shrunk = np.empty((len(X), *self.shape), np.float32)
+        for rows in blocks(images):
+            kept = images[rows, : height * k, : width * k]
+            strips = kept.reshape(-1, height, k, width * k * channels).sum(2, dtype=np.float32)
+            shrunk[rows] = strips.reshape(-1, height, width, k, channels).sum(3) / k**2
+        return shrunk
+
+    def batches(self, X: np.ndarray) -> Iterator[np.ndarray]:
+        for rows in blocks(X):
+            yield self.images(X[rows]).astype(np.float32, order="C")
+
+    def layers(self) -> list[Any]:
+        """Return Keras layers that do what :meth:`images` does."""
+        from keras import layers
+
+        stack = []
+        if self.given != self.stored:
+            stack.append(layers.Reshape(self.stored, dtype="float32", name="reshape"))
+        if self.channels_first:
+            stack.append(layers.Permute((2, 3, 1), dtype="float32", name="channels_last"))
+        if self.shrink > 1:
+            settings = {"data_format": "channels_last", "dtype": "float32", "name": "shrink"}
+            stack.append(layers.AveragePooling2D(self.shrink, **settings))
+        return stack
+
+
+def _long_axes(shape: tuple[int, ...]) -> list[int]:
+    return [side for side in shape if side != 1]
+
+
+def compact(images: np.ndarray) -> np.ndarray:
+    """Return contiguous uint8 if that loses nothing, or else float32, whatever dtype came in."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        small = images.dtype == np.uint8 or all(
+            np.array_equal(images[rows], images[rows].astype(np.uint8)) for rows in blocks(images)
+        )
+        return np.ascontiguousarray(images, np.uint8 if small else np.float32)
+
+
+def pixel_figures(images: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return the mean and spread of the pixels in ``rows``, and the spread of brightness."""
+    means, variances = np.empty((2, len(rows)))
+    with np.errstate(invalid="ignore", over="ignore"):
+        for block in blocks(images, len(rows)):
+            pixels = images[rows[block]].reshape(block.stop - block.start, -1).astype(np.float32)
+            means[block], variances[block] = pixels.mean(1), pixels.var(1)
+        spread = np.sqrt(variances.mean() + means.var()) or 1.0
+    if not np.isfinite(spread):
+        raise ValueError("X has values too large for float32. Scale it down.")
+    return np.array([means.mean(), spread, max(means.std(), 0.02 * spread)])
+
+
+def peaks(X: np.ndarray) -> tuple[float, float]:
+    """Return the largest value of the dimmest sample that is not black, and of the brightest."""
+    axes = tuple(range(1, X.ndim))
+    each = np.maximum(X.max(axes).astype(float), -X.min(axes).astype(float))
+    return float(each[each > 0].min(initial=each.max())), float(each.max())
+
+
+def check_scale(X: np.ndarray, fitted: tuple[float, float], layout: Layout) -> None:
+    """Refuse 0–1 pixels for a network fitted on 0–255, and the reverse.
+
+    Converting them would be a guess: data that runs to 16 is also divided down to 0–1.
+    """
+    if layout.is_signal and math.prod(layout.given) < _FEWEST_PIXELS:
+        return
+    dimmest, brightest = fitted
+    peak = float(X.max())
+    too_dim = X.dtype.kind == "f" and 0 < peak <= 1.5 < dimmest and brightest > _OTHER_SCALE
+    if too_dim or peak > _OTHER_SCALE * max(brightest, 1):
+        raise ValueError(
+            f"The pixels of X reach {peak:.4g}, but those in fit reached {brightest:.4g}. Give "
+            "them on one scale: 0-255 both times, or 0-1 both times."
+        )

@@ -1,0 +1,164 @@
+"""Images of any size, or their files, as one array."""
+
+import os
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from PIL import Image
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._base import Estimator, fitting
+from .._parameters import Interval, StrOptions
+from .._threads import row_blocks, team
+from ..datasets._images import as_rgb, as_shape, crop, over_white, read_image, resize
+
+_LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
+_MAX_GIGABYTES = 16
+
+
+class ImageResizer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Bring images of any size, or their files, to one size.
+
+    Parameters
+    ----------
+    size : int, (height, width) or "smallest", default=32
+        The size of the output. ``"smallest"`` is a square of the shortest side seen in ``fit``.
+    mode : {"resize", "crop"}, default="resize"
+        Resample the whole image bicubically, or cut out its centre. Cropping enlarges an image
+        that is too small, and can lose the subject of a large one.
+
+    Attributes
+    ----------
+    size_ : tuple of int
+        The height and width of the output.
+    n_channels_ : int
+        1 if ``fit`` saw only grey arrays, or else 3. Later images are converted to match.
+
+    Examples
+    --------
+    >>> from sklearn_ece285 import ImageResizer
+    >>> from sklearn_ece285.datasets import make_road_signs
+    >>> images = make_road_signs(10, size=None, random_state=0).images
+    >>> ImageResizer(24).fit_transform(images).shape
+    (10, 24, 24, 3)
+    """
+
+    _parameter_constraints = {
+        "size": [Interval(Integral, 1, None, closed="left"), tuple, list, StrOptions({"smallest"})],
+        "mode": [StrOptions({"resize", "crop"})],
+    }
+
+    def __init__(self, size: int | tuple[int, int] | str = 32, *, mode: str = "resize") -> None:
+        self.size = size
+        self.mode = mode
+
+    @fitting
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Settle the size and the channels of the output.
+
+        Parameters
+        ----------
+        X : sequence of images
+            Paths, Pillow images, or arrays of shape (h, w) or (h, w, c). The second of two
+            channels and the last of four are opacity.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : ImageResizer
+        """
+        items = _as_list(X)
+        if isinstance(self.size, str):
+            self.size_ = as_shape(min(min(_pixels(*it).shape[:2]) for it in enumerate(items)))
+        else:
+            self.size_ = as_shape(self.size)
+        self.n_channels_ = 3 if any(_pixels(*it).shape[2] == 3 for it in enumerate(items)) else 1
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return the images as one array, of at most 16 GB.
+
+        Parameters
+        ----------
+        X : sequence of images
+            As in :meth:`fit`.
+
+        Returns
+        -------
+        images : ndarray of shape (n, *size_, n_channels_)
+            uint8 from files and uint8 arrays. Other arrays give float32 on their own scale.
+        """
+        check_is_fitted(self)
+        items = _as_list(X)
+        first = _pixels(0, items[0]).dtype
+        shape = (len(items), *self.size_, self.n_channels_)
+        dtype = np.dtype(np.uint8 if first == np.uint8 else np.float32)
+        if np.prod(shape, dtype=float) * dtype.itemsize > _MAX_GIGABYTES * 1e9:
+            raise ValueError(f"An array of shape {shape} passes {_MAX_GIGABYTES} GB. Lower size.")
+        images = np.empty(shape, dtype)
+        bring_to = crop if self.mode == "crop" else resize
+
+        def convert(rows: slice) -> None:
+            for index in range(rows.start, rows.stop):
+                pixels = _pixels(index, items[index])
+                if pixels.dtype != first and {pixels.dtype.kind, first.kind} != {"f"}:
+                    raise ValueError(
+                        f"Image {index} is {pixels.dtype} and image 0 is {first}, so their pixels "
+                        "may be on different scales. Convert them to one dtype."
+                    )
+                pixels = bring_to(pixels, self.size_)
+                if pixels.shape[2] > self.n_channels_:
+                    pixels = (pixels @ _LUMA)[..., None] + (0.5 if dtype == np.uint8 else 0)
+                images[index] = pixels
+
+        with team() as threads:
+            threads.map(convert, row_blocks(len(items), 8))
+        return images
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        tags.input_tags.string = True
+        return tags
+
+
+def _as_list(X: Any) -> list[Any]:
+    if isinstance(X, str | os.PathLike | Image.Image):
+        raise ValueError("X must be a sequence of images or paths. Put a single one in a list.")
+    if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1:  # a table's column of paths
+        X = np.asarray(X)[:, 0]
+    elif getattr(X, "ndim", 1) == 2:
+        raise ValueError(f"X must be a sequence of images or paths, not a {X.shape} matrix.")
+    items = list(X)
+    if not items:
+        raise ValueError("X has no images.")
+    return items
+
+
+def _pixels(index: int, item: Any) -> np.ndarray:
+    """Return the (h, w, 1 or 3) pixels of one element of ``X``."""
+    if isinstance(item, str | os.PathLike):
+        return read_image(item)
+    if isinstance(item, Image.Image):
+        return as_rgb(item)
+    pixels = np.asarray(item)
+    if pixels.ndim == 2:
+        pixels = pixels[..., None]
+    if (
+        pixels.ndim != 3
+        or pixels.shape[2] > 4
+        or not pixels.size
+        or pixels.dtype.kind not in "buif"
+    ):
+        raise ValueError(
+            f"Image {index} must be a path, or numbers of shape (h, w) or (h, w, c) with at most "
+            f"4 channels. It has shape {np.shape(item)} and dtype {pixels.dtype}."
+        )
+    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
+        raise ValueError(f"Image {index} contains NaN or infinity.")
+    return over_white(pixels) if pixels.shape[2] in (2, 4) else pixels
