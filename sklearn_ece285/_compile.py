@@ -10,7 +10,7 @@ import numpy as np
 _REORDER_SUMS = {"reassoc", "contract", "nsz"}
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any], **extra: Any) -> Any:
     """Compile on first use, without the GIL, and cache on disk where a folder is writable.
 
     The cache does not notice a change in a callee from another file, so a kernel calls only
@@ -21,11 +21,17 @@ def compiled(function: Callable[..., Any]) -> Any:
         "fastmath": _REORDER_SUMS,
         "error_model": "numpy",
         "no_cfunc_wrapper": True,
+        **extra,
     }
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:
         return numba.njit(function, **options)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Compile a helper that other kernels call once per row, where a call would cost the most."""
+    return compiled(function, forceinline=True, no_cpython_wrapper=True)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

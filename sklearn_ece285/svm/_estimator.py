@@ -1,0 +1,256 @@
+"""What ``HingeLossSVC`` and ``HingeLossSVCCV`` share: a fit at one C, and prediction."""
+
+import warnings
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from .._base import Estimator
+from .._parameters import Interval, StrOptions
+from .._progress import progress
+from .._threads import Team, checkpoint, team
+from ._certificate import Settings, Tick
+from ._kernels import Kernel, KernelRows, named_gamma
+from ._multiclass import Machines, Scheme, scheme_for
+from ._prediction import KernelDecision, LinearDecision, class_scores, in_blocks
+from ._rows import Rows
+from ._training import Training
+from ._validation import Data, check_finite, check_samples
+
+# Small problems are solved to this gap, whatever ``tol``: it costs a few milliseconds.
+EXACT_GAP = 1e-11
+SMALL_LINEAR_ENTRIES = 130_000
+SMALL_KERNEL_ROWS = 99
+
+
+class BaseHingeLossSVC(ClassifierMixin, Estimator):
+    _parameter_constraints: dict[str, list] = {
+        "scale_C": ["boolean"],
+        "kernel": [StrOptions({"linear", "poly", "rbf", "sigmoid", "precomputed"}), callable],
+        "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="left")],
+        "degree": [Interval(Integral, 0, None, closed="left")],
+        "coef0": [Interval(Real, None, None, closed="neither")],
+        "fit_intercept": ["boolean"],
+        "class_weight": [StrOptions({"balanced"}), dict, None],
+        "multi_class": [StrOptions({"auto", "ovr", "ovo"})],
+        "solver": [StrOptions({"auto", "interior-point", "coordinate", "gradient", "smo"})],
+        "tol": [Interval(Real, 0, 1, closed="neither")],
+        "max_iter": [StrOptions({"auto"}), Interval(Integral, 1, None, closed="left")],
+        "cache_size": [Interval(Real, 0, None, closed="neither")],
+        "random_state": ["random_state"],
+        "verbose": ["verbose"],
+    }
+
+    def _scheme(self, n_classes: int) -> Scheme:
+        is_auto = self.multi_class == "auto"
+        return scheme_for(
+            n_classes, self.kernel != "linear" if is_auto else self.multi_class == "ovo"
+        )
+
+    def _uses_kernel_solver(self) -> bool:
+        if self.kernel != "linear" and self.solver in ("coordinate", "gradient"):
+            raise ValueError(f"solver={self.solver!r} needs kernel='linear'. Use solver='auto'.")
+        return self.kernel != "linear" or self.solver == "smo"
+
+    def _settings(self, data: Data, tick: Tick) -> Settings:
+        if self._uses_kernel_solver():
+            is_small = data.kept.size <= SMALL_KERNEL_ROWS
+        else:
+            is_small = data.X.size * data.kept.size <= SMALL_LINEAR_ENTRIES * data.X.shape[0]
+        seed = 0
+        if self.random_state is not None:
+            is_seed = isinstance(self.random_state, Integral)
+            seed = (
+                self.random_state
+                if is_seed
+                else check_random_state(self.random_state).randint(2**31 - 1)
+            )
+        return Settings(
+            solver=self.solver,
+            tol=float(self.tol),
+            aim=float(min(self.tol, EXACT_GAP) if is_small else self.tol),
+            max_iter=None if self.max_iter == "auto" else int(self.max_iter),
+            cache_bytes=self.cache_size * 2.0**20,
+            seed=seed,
+            tick=tick,
+        )
+
+    def _kernel(self) -> Kernel:
+        return Kernel(*self._kernel_parameters)
+
+    def _rows(self, data: Data, crew: Team) -> Rows | KernelRows:
+        if self._uses_kernel_solver():
+            kernel = self._kernel().suited_to(data.X, bool(self.fit_intercept))
+            return KernelRows(kernel, kernel.points(data.X, data.kept), crew)
+        return Rows.of(data.X, data.kept, data.weights, bool(self.fit_intercept), crew)
+
+    def _solve(self, data: Data, C: float, start: Machines | None) -> None:
+        """Fit at ``C``. ``start`` covers all the caller's rows."""
+        scheme, is_kernel = self._scheme(data.classes.size), self._uses_kernel_solver()
+        is_scaled = self.kernel in ("rbf", "poly", "sigmoid")
+        gamma = named_gamma(self.gamma, data.X) if is_scaled else 1.0
+        self._kernel_parameters = self.kernel, gamma, int(self.degree), float(self.coef0)
+        if is_kernel:
+            data = data.sorted_by_class()
+        with team() as crew, progress(self.verbose, type(self).__name__) as advance:
+
+            def tick(gap: float) -> None:
+                checkpoint()
+                advance(gap=gap)
+
+            rows = self._rows(data, crew)
+            machines = Machines.blank(
+                scheme, data.kept.size, None if is_kernel else data.X.shape[1]
+            )
+            if start is not None:
+                machines.load(start, data.kept, rows.centre if isinstance(rows, Rows) else None)
+            settings = self._settings(data, tick)
+            training = Training(rows, data.labels, scheme, bool(self.fit_intercept), settings)
+            if np.isinf(C):
+                training.hard_margin(machines)
+            else:
+                scale = C / (2 * data.weights.sum()) if self.scale_C else C
+                training.soft_margin(scale * data.weights, machines)
+        self._store(data, scheme, rows, machines)
+        gap = machines.gaps.max()
+        if not gap <= self.tol:
+            warnings.warn(
+                f"{type(self).__name__} stopped at a relative duality gap of {gap:.2g}, above "
+                f"tol={self.tol:g}, after {self.n_iter_} iterations. Scaling the features, for "
+                "example with StandardScaler, usually helps; so may a lower C, solver='auto' or "
+                "a higher max_iter.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+
+    def _store(self, data: Data, scheme: Scheme, rows: Any, machines: Machines) -> None:
+        support = np.flatnonzero(machines.dual.any(axis=0))
+        labels = data.labels[support].astype(np.min_scalar_type(scheme.n_classes))
+        support, flip = support[np.argsort(labels, kind="stable")], orientation(scheme)
+        self.classes_, self.shape_fit_ = data.classes, data.X.shape
+        self.multi_class_ = "ovo" if scheme.pairwise else "ovr"
+        self.support_ = data.kept[support]
+        self.n_support_ = np.bincount(labels, minlength=scheme.n_classes)
+        is_precomputed = self.kernel == "precomputed"
+        self.support_vectors_ = np.empty((0, 0)) if is_precomputed else data.X[self.support_]
+        self.dual_coef_ = flip * machines.dual[:, support] + 0.0
+        self.intercept_ = flip * machines.intercept + 0.0
+        vars(self).pop("coef_", None)
+        if self.kernel == "linear":
+            coef, centre = _linear_parts(rows, scheme, data.labels, machines)
+            self.coef_ = flip * coef + 0.0
+            self.intercept_ -= self.coef_ @ centre
+        is_bounded = not self._kernel().is_indefinite
+        objective = machines.primal * (2 if self.scale_C else 1)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            margin = machines.squared_norm**-0.5 * (1 if is_bounded else np.nan)
+        self.objective_ = float(objective[0]) if scheme.n_classes == 2 else objective
+        self.margin_ = float(margin[0]) if scheme.n_classes == 2 else margin
+        self.dual_gap_ = float(machines.gaps.max()) if is_bounded else np.nan
+        self.n_iter_ = max(int(machines.n_iter.max()), 1)
+        self._prepare_decision()
+
+    def _fitted_scheme(self) -> Scheme:
+        return scheme_for(self.classes_.size, self.multi_class_ == "ovo")
+
+    def _prepare_decision(self) -> None:
+        self._kernel_decision = None
+        if not hasattr(self, "coef_"):
+            kernel = self._kernel()
+            support = self.support_ if kernel.function == "precomputed" else self.support_vectors_
+            problems = self._fitted_scheme().problem_of.repeat(self.n_support_, axis=1)
+            self._kernel_decision = KernelDecision(
+                kernel, support, self.dual_coef_, problems, self.intercept_
+            )
+
+    def _decide(self, X: Any, as_labels: bool) -> np.ndarray:
+        if not hasattr(self, "classes_"):
+            check_is_fitted(self, "classes_")
+        X, scheme = check_samples(self, X, reset=False), self._fitted_scheme()
+        decision = self._kernel_decision or LinearDecision(self.coef_, self.intercept_, X)
+
+        def decide(block: Any) -> np.ndarray:
+            if self._kernel_decision:
+                check_finite(self, block)
+            with np.errstate(invalid="ignore", over="ignore"):
+                values = decision(block)
+                # NaN and infinity survive a linear map, so its few results stand in for X.
+                if not np.isfinite(values.sum()):
+                    check_finite(self, block)
+                    raise ValueError("The decision values of these samples overflow.")
+            scores = class_scores(values, scheme)
+            if not as_labels:
+                return scores
+            return (scores > 0).view(np.uint8) if scores.ndim == 1 else scores.argmax(axis=1)
+
+        return in_blocks(decide, X, decision.block_rows)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Score each sample for each class.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            For a precomputed kernel, its values against each training sample.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            For two classes w·φ(x) + b, positive for ``classes_[1]``. For more, a column per
+            class, of which the highest is the prediction.
+        """
+        return self._decide(X, as_labels=False)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict the class of each sample.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            For a precomputed kernel, its values against each training sample.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Members of ``classes_``.
+        """
+        winners = self._decide(X, as_labels=True)
+        return self.classes_.take(winners)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state.pop("_kernel_decision", None)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if hasattr(self, "classes_"):
+            self._prepare_decision()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = self.kernel != "precomputed"
+        return tags
+
+
+def orientation(scheme: Scheme) -> float:
+    """Solvers take the first class as positive. With two classes, users expect the second."""
+    return -1.0 if scheme.n_classes == 2 else 1.0
+
+
+def _linear_parts(
+    rows: Rows | KernelRows, scheme: Scheme, labels: np.ndarray, machines: Machines
+) -> tuple[Any, np.ndarray]:
+    """Return w of each linear machine, and the centre that its intercept refers to."""
+    if isinstance(rows, Rows):
+        return machines.coef, rows.centre
+    dual = np.zeros((scheme.n_problems, labels.size))
+    dual[scheme.problem_of[:, labels], np.arange(labels.size)] = machines.dual
+    coef, centre = dual @ rows.points.values, rows.kernel.centre
+    return coef, np.zeros(coef.shape[1]) if centre is None else centre

@@ -1,0 +1,117 @@
+"""Choosing a solver for a linear two-class problem.
+
+``"auto"`` compares costs, counted in passes of coordinate descent over the data. Where Newton's
+method costs few passes it goes first. Elsewhere coordinate descent does, until it has spent a
+share of what a method that ignores C and scaling would cost. The interior-point method on the
+rows in doubt finishes what is left.
+"""
+
+from ._certificate import Problem, Settings, Solution, Start, better
+from ._coordinate import coordinate_descent
+from ._gradient import GradientDirections
+from ._interior_point import interior_point, system_order
+from ._newton import IterativeNewtonDirections, NewtonDirections
+from ._rows import BLAS_ADVANTAGE, Rows
+from ._smoothing import descend
+from ._working_set import FIRST_ROWS, ROUGH_GAP, refine
+
+# The largest matrix that is factorised: a few copies of it take about 1 GB.
+MAX_ORDER = 6000
+# Newton's method typically takes 10 to 40 steps. Past this it is finding the support row by row.
+NEWTON_STEPS = 100
+# Coordinate descent needs about this many passes at best, so a cheaper Newton method goes first.
+FEW_PASSES = 35
+# Up to this many rows, one interior-point solve is as quick as finding out what else would be.
+FEW_ROWS = 150
+# The share of the next method's cost that coordinate descent may spend. Once its gap is no
+# longer rough it is likely to finish, and gets all of that cost.
+COORDINATE_SHARE = 0.2
+# Coordinate descent's passes where no matrix fits in memory, before conjugate gradients.
+MANY_PASSES = 2000
+DEFAULT_ITERATIONS = {
+    "auto": 100_000,
+    "coordinate": 100_000,
+    "gradient": 100_000,
+    "interior-point": 300,
+}
+
+
+def solve_linear(problem: Problem, start: Start, settings: Settings) -> Solution:
+    max_iter = settings.max_iter or DEFAULT_ITERATIONS[settings.solver]
+    tol, aim, tick = settings.tol, settings.aim, settings.tick
+    if settings.solver == "coordinate":
+        return coordinate_descent(problem, tol, max_iter, start, tick, settings.seed)
+    if settings.solver == "gradient":
+        return descend(problem, GradientDirections(problem), tol, max_iter, start, tick)
+    if settings.solver == "interior-point":
+        check_order(problem)
+        return interior_point(problem, aim, max_iter, tick)
+    return _solve_auto(problem, start, settings, max_iter)
+
+
+def check_order(problem: Problem) -> None:
+    if (order := system_order(problem)) > MAX_ORDER:
+        raise ValueError(
+            f"solver='interior-point' would factorise a matrix of order {order}, and its limit is "
+            f"{MAX_ORDER}. Use solver='auto'."
+        )
+
+
+def _solve_auto(problem: Problem, start: Start, settings: Settings, max_iter: int) -> Solution:
+    rows, aim, tick = problem.rows, settings.aim, settings.tick
+    newton_cost = _newton_cost(rows)
+    if newton_cost > FEW_PASSES and len(rows) <= FEW_ROWS:
+        return interior_point(problem, aim, min(max_iter, 300), tick)
+
+    def refine_cost(solution: Solution) -> float:
+        support = int((solution.alpha > 0).sum())
+        return _refine_cost(
+            rows, support if solution.gap <= ROUGH_GAP else (support + FIRST_ROWS) // 2
+        )
+
+    def patience(solution: Solution) -> float:
+        share = COORDINATE_SHARE if solution.gap > ROUGH_GAP else 1.0
+        return min(share * newton_cost, share * refine_cost(solution), MANY_PASSES)
+
+    def newton(directions: type, last: Solution | None, steps: int) -> Solution:
+        spent = last.n_iter if last else 0
+        begin = last.start if last and last.gap <= ROUGH_GAP else start
+        new = descend(problem, directions(problem), aim, min(steps, max_iter - spent), begin, tick)
+        best = better(last, new)
+        return best.after(spent + new.n_iter - best.n_iter)
+
+    def is_open(solution: Solution) -> bool:
+        return not settings.is_met(solution.gap) and solution.n_iter < max_iter
+
+    if newton_cost <= FEW_PASSES:
+        solution = newton(NewtonDirections, None, NEWTON_STEPS)
+    else:
+        solution = coordinate_descent(problem, aim, max_iter, start, tick, settings.seed, patience)
+        if is_open(solution) and newton_cost < refine_cost(solution):
+            solution = newton(NewtonDirections, solution, NEWTON_STEPS)
+    if is_open(solution):
+        solution = refine(problem, solution, aim, max_iter, MAX_ORDER, tick)
+    if is_open(solution) and system_order(problem) > MAX_ORDER:
+        return newton(IterativeNewtonDirections, solution, 3 * NEWTON_STEPS)
+    return solution
+
+
+def _passes(rows: Rows, multiplications: float) -> float:
+    # A coordinate step also pays for a jump in memory, and a pass for the Python around it.
+    return multiplications / (len(rows) * (rows.row_length + 10) + 1e5)
+
+
+def _newton_cost(rows: Rows) -> float:
+    """About 20 steps, in which each row enters the Hessian twice."""
+    if rows.n_features >= min(MAX_ORDER, max(len(rows), 64)):
+        return float("inf")
+    cholesky = rows.n_features**3 / 6 / BLAS_ADVANTAGE + rows.n_features**2
+    return _passes(rows, len(rows) * (rows.gram_work + 10 * rows.row_length) + 20 * cholesky)
+
+
+def _refine_cost(rows: Rows, support: int) -> float:
+    """About three rounds of 15 factorisations."""
+    if support > MAX_ORDER:
+        return float("inf")
+    products = support**2 * rows.row_length / 2 / BLAS_ADVANTAGE
+    return _passes(rows, 3 * (products + 15 * (support**3 / 6 / BLAS_ADVANTAGE + 5 * support**2)))

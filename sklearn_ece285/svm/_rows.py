@@ -1,0 +1,191 @@
+"""The samples as linear solvers see them: products with any subset of rows, without a copy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import safe_sparse_dot
+
+from .._compile import read_only
+from .._threads import Team, row_blocks
+from . import _row_loops as loops
+
+# Multiplications in a block: enough to pay for waking a thread, and to cut a9a-sized data in two.
+BLOCK_WORK = 2**18
+# Each block of a sum holds a result of its own, so there are few.
+MAX_BLOCKS = 16
+# Entries of the dense tile that BLAS multiplies; it stays in the second-level cache.
+TILE_ENTRIES = 2**16
+# BLAS does about this many multiplications in the time of one in a sparse loop.
+BLAS_ADVANTAGE = 30
+# A column whose mean is this many times its range loses digits unless it is centred.
+LARGE_OFFSET = 10
+# Inner products get squared, which must not overflow either.
+LARGEST_VALUE = 1e150
+
+_NO_INDICES = read_only(np.empty(0, np.uint32))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of a dense or CSR matrix, less ``centre``."""
+
+    matrix: loops.Matrix
+    index: np.ndarray
+    squares: np.ndarray
+    centre: np.ndarray
+    row_length: float
+    crew: Team
+
+    @classmethod
+    def of(
+        cls, X: Any, index: np.ndarray, weights: np.ndarray, centred: bool, crew: Team
+    ) -> "Rows":
+        """Wrap the rows ``index`` of ``X``. A free intercept allows centring, which saves digits."""
+        n_rows, n_features = X.shape
+        if sparse.issparse(X):
+            centre = large_offsets(X) if centred else np.zeros(n_features)
+            values = X.data - centre.astype(X.dtype)[X.indices] if centre.any() else X.data
+            # Unsigned indices spare the compiled loops a test for negative ones.
+            arrays = values, *(a.view(f"u{a.itemsize}") for a in (X.indices, X.indptr))
+        else:
+            centre, arrays = np.zeros(n_features), (X.reshape(-1), _NO_INDICES, _NO_INDICES)
+        values, columns, starts = (read_only(np.ascontiguousarray(a)) for a in arrays)
+        matrix = values, columns, starts, centre
+        rows = cls(matrix, index, np.empty(index.size), centre, X.size / n_rows, crew)
+        if centred and not rows.is_sparse:
+            centre[:] = rows.combine(weights / weights.sum())
+        rows._map(lambda part: loops.square_rows(matrix, rows.index[part], rows.squares[part]))
+        if not rows.largest_square < LARGEST_VALUE:
+            raise ValueError("The squares of these features overflow. Scale them down.")
+        return rows
+
+    def __len__(self) -> int:
+        return self.index.size
+
+    def __getitem__(self, subset: np.ndarray) -> "Rows":
+        return replace(self, index=self.index[subset], squares=self.squares[subset])
+
+    @property
+    def n_features(self) -> int:
+        return self.centre.size
+
+    @property
+    def largest_square(self) -> float:
+        return self.squares.max()
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.matrix[2].size > 0
+
+    @property
+    def gram_work(self) -> float:
+        """The cost of a row in :meth:`gram`, in sparse multiplications."""
+        by_blas = self.n_features**2 / 2 / BLAS_ADVANTAGE + self.n_features
+        return min(self.row_length**2, by_blas) if self.is_sparse else by_blas
+
+    def _map(
+        self, function: Callable[[slice], Any], row_work: float = 0, most: int = MAX_BLOCKS
+    ) -> list[Any]:
+        blocks = len(self) * (row_work or self.row_length) / BLOCK_WORK
+        if blocks <= 1 or most < 2:
+            return [function(slice(None))]
+        pairs = min(round(blocks / 4 + 0.3), most // 2, MAX_BLOCKS // 2)
+        return self.crew.map(function, row_blocks(len(self), -(-len(self) // (2 * pairs))))
+
+    def dot(self, coef: np.ndarray) -> np.ndarray:
+        """Return X w."""
+        out = np.empty(len(self))
+        self._map(lambda part: loops.dot_rows(self.matrix, self.index[part], coef, out[part]))
+        return out
+
+    def combine(self, factors: np.ndarray) -> np.ndarray:
+        """Return Xᵀ factors. Rows with a zero factor are not read."""
+
+        def add(part: slice) -> np.ndarray:
+            out = np.zeros(self.n_features)
+            loops.add_rows(self.matrix, self.index[part], factors[part], out)
+            return out
+
+        if len(self) * self.row_length <= BLOCK_WORK:
+            return add(slice(None))
+        work = np.count_nonzero(factors != 0) * self.row_length
+        return _total(self._map(add, work / len(self) + 1, int(work / self.n_features / 8)))
+
+    def column_squares(self, weights: np.ndarray) -> np.ndarray:
+        """Return the diagonal of Σ weight · x xᵀ."""
+        out = np.zeros(self.n_features)
+        loops.square_columns(self.matrix, self.index, weights, out)
+        return out
+
+    def gram(self, weights: np.ndarray) -> np.ndarray:
+        """Return Σ weight · (x, 1)(x, 1)ᵀ, of which only the lower triangle is meant."""
+        size = self.n_features + 1
+
+        def add(part: slice) -> np.ndarray:
+            index, out = self.index[part], np.zeros((size, size))
+            if self.is_sparse and self.gram_work == self.row_length**2:
+                loops.add_sparse_gram(self.matrix, index, weights[part], out)
+                return out
+            roots = np.sqrt(weights[part])
+            for piece in row_blocks(index.size, max(TILE_ENTRIES // size, size)):
+                tile = np.zeros((piece.stop - piece.start, size))
+                loops.copy_rows(self.matrix, index[piece], roots[piece], tile)
+                tile[:, -1] = roots[piece]
+                out += tile.T @ tile
+            return out
+
+        # A block must be worth its own matrix, in time and in memory.
+        most = int(len(self) * self.row_length / size**2 / 2)
+        return _total(self._map(add, self.gram_work, most))
+
+    def inner_products(self) -> np.ndarray:
+        """Return X Xᵀ."""
+        values, columns, starts, _ = self.matrix
+        if self.is_sparse:
+            signed = (a.view(f"i{a.itemsize}") for a in (columns, starts))
+            whole = sparse.csr_array((values, *signed), shape=(starts.size - 1, self.n_features))
+            part = whole[self.index].astype(np.float64, copy=False).tocsc()
+            common = np.diff(part.indptr) > len(self) / BLAS_ADVANTAGE
+            rare, part = part[:, ~common], part[:, common]
+            out, width = safe_sparse_dot(rare, rare.T, dense_output=True), part.shape[1]
+        else:
+            out, width = np.zeros((len(self), len(self))), self.n_features
+
+        def product(chunk: slice) -> np.ndarray:
+            if self.is_sparse:
+                tile = part[:, chunk].toarray()
+            else:
+                tile = values.reshape(-1, width)[self.index, chunk] - self.centre[chunk]
+            return tile @ tile.T
+
+        chunks = row_blocks(width, max(TILE_ENTRIES // len(self), len(self)))
+        for first in range(0, len(chunks), self.crew.size):
+            out = _total([out, *self.crew.map(product, chunks[first : first + self.crew.size])])
+        return out
+
+
+def _total(parts: list[np.ndarray]) -> np.ndarray:
+    for part in parts[1:]:
+        parts[0] += part
+    return parts[0]
+
+
+def large_offsets(X: Any) -> np.ndarray:
+    """Return the offset of each column of a CSR matrix that lies far from zero, else 0.
+
+    Only a column with no zero can lie far from zero, so centring it keeps the matrix as sparse.
+    Such an offset is subtracted exactly, in float32 too.
+    """
+    offsets = np.zeros(X.shape[1])
+    candidates = X.indices[: X.indptr[1]]
+    for row in np.linspace(0, X.shape[0] - 1, 16, dtype=int):
+        present = X.indices[X.indptr[row] : X.indptr[row + 1]]
+        if not (candidates := np.intersect1d(candidates, present, assume_unique=True)).size:
+            return offsets
+    columns = X[:, candidates]
+    low, high = columns.min(axis=0).toarray().ravel(), columns.max(axis=0).toarray().ravel()
+    offsets[candidates] = np.where(abs(low) > LARGE_OFFSET * (high - low), low, 0)
+    return offsets
