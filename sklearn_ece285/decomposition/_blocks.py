@@ -1,0 +1,158 @@
+"""The large arrays of the pursuit, cut into blocks of rows.
+
+A solver sees them only through ``RowBlocks.sum``: it maps a function over the blocks and adds up
+the small results. Blocks that live elsewhere need another container, and no other solver.
+"""
+
+from collections.abc import Callable
+from operator import iadd
+from typing import Any
+
+import numpy as np
+
+from .._compile import read_only
+from .._threads import Team, checkpoint, row_blocks
+from . import _kernels
+
+# A block and its two temporaries should stay in a core's cache.
+_BLOCK_ENTRIES = 100_000
+# Matrix products on fewer rows than this run well below their full speed.
+_LEAST_ROWS = 256
+# Blocks are summed in at most this many lanes, each with its own running total.
+_MOST_LANES = 16
+
+
+class Block:
+    """Some rows of the data ``X`` and of the state, and the rows' scores: ``L = scores @ Vᵀ``."""
+
+    data: np.ndarray
+    state: np.ndarray
+    scores: np.ndarray
+
+    def __init__(self, rows: slice, source: np.ndarray, unit: float) -> None:
+        self.rows, self.source, self.unit = rows, source, unit
+
+    def read(self, dtype: type = np.float64) -> np.ndarray:
+        """Return the caller's rows, in multiples of ``unit``."""
+        rows = self.source if self.unit == 1 else self.source / np.float64(self.unit)
+        return read_only(np.ascontiguousarray(rows, dtype))
+
+    def operand(self, step: np.ndarray) -> np.ndarray:
+        """Return these rows of the matrix whose singular values are to be shrunk."""
+        return _kernels.operand(self.data, self.state, step)
+
+    def advance(
+        self, step: np.ndarray, weighted: np.ndarray, vectors: np.ndarray, relaxation: float
+    ) -> np.ndarray:
+        """Set ``L = operand @ weighted @ vectors.T``, and update the state."""
+        operand = self.operand(step)
+        self.scores = operand @ weighted
+        low_rank = np.dot(self.scores, vectors.T, out=operand)
+        return _kernels.advance(self.data, self.state, low_rank, step, relaxation)
+
+
+class RowBlocks:
+    """The blocks of a tall matrix in this process's memory, worked on by a team of threads."""
+
+    def __init__(self, X: np.ndarray, members: Team) -> None:
+        self.shape = X.shape
+        self.unit = 1.0
+        self.dtype: type = np.float64
+        self._source = X
+        self._team = members
+        self._data: np.ndarray | None = None
+        self._state: np.ndarray | None = None
+        cuts = row_blocks(len(X), max(_BLOCK_ENTRIES // X.shape[1], _LEAST_ROWS))
+        self._blocks = [Block(rows, X[rows], self.unit) for rows in cuts]
+
+    def sum(
+        self,
+        function: Callable[..., Any],
+        *args: Any,
+        add: Callable[[Any, Any], Any] = iadd,
+        entries: int = 1,
+    ) -> Any:
+        """Add up ``function(block, *args)``, in an order that does not depend on the threads.
+
+        ``entries`` is the size of one result. Large results are summed in fewer lanes, so that
+        the running totals stay smaller than the data.
+        """
+        if len(self._blocks) == 1:
+            return function(self._blocks[0], *args)
+
+        def lane(cut: slice) -> Any:
+            first, *others = self._blocks[cut]
+            total = function(first, *args)
+            for block in others:
+                checkpoint()
+                total = add(total, function(block, *args))
+            return total
+
+        affordable = self.shape[0] * self.shape[1] // (4 * entries)
+        lanes = max(min(affordable, _MOST_LANES), 1)
+        cuts = row_blocks(len(self._blocks), -(-len(self._blocks) // lanes))
+        total, *others = self._team.map(lane, cuts)
+        for other in others:
+            total = add(total, other)
+        return total
+
+    def rescale(self, unit: float) -> None:
+        """Work in multiples of ``unit`` from here on."""
+        self.unit = unit
+        for block in self._blocks:
+            block.unit = unit
+
+    def load(self, dtype: type, *, start_at_data: bool = False) -> None:
+        """Hold the data and the state in ``dtype``. A new state starts at zero or at the data."""
+        source, old = self._source, self._state
+        usable = source.dtype == dtype and source.flags.c_contiguous and self.unit == 1
+        self.dtype = dtype
+        self._release_data()
+        self._data = data = None if usable else np.empty(self.shape, dtype)
+        self._state = state = np.empty(self.shape, dtype)
+
+        def fill(block: Block) -> None:
+            if data is None:
+                block.data = block.read(dtype)
+            else:
+                rows = data[block.rows]
+                rows[...] = block.source if self.unit == 1 else block.read(dtype)
+                block.data = read_only(rows)
+            block.state = state[block.rows]
+            if old is not None:
+                block.state[...] = old[block.rows]
+            elif start_at_data:
+                block.state[...] = block.data
+                block.state[np.isnan(block.data)] = 0
+            else:
+                block.state[...] = 0
+
+        self._team.map(fill, self._blocks)
+
+    def stack(self, function: Callable[..., np.ndarray], *args: Any, out: np.ndarray) -> np.ndarray:
+        """Write each ``function(block, *args)`` to the block's rows of ``out``."""
+
+        def write(block: Block) -> None:
+            out[block.rows] = function(block, *args)
+
+        self._team.map(write, self._blocks)
+        return out
+
+    def parts(self, vectors: np.ndarray, dtype: type) -> tuple[np.ndarray, np.ndarray]:
+        """Return ``L`` and the state in the caller's units, reusing our memory where we can."""
+        assert self._state is not None
+        spare = self._data if self.dtype == dtype else None
+        self._release_data()
+        scaled = self.unit * vectors.T
+        low_rank = np.empty(self.shape, dtype) if spare is None else spare
+        self.stack(lambda block: block.scores @ scaled, out=low_rank)
+        sparse = self._state.astype(dtype, copy=False) if self.unit == 1 else self._state
+        if self.unit != 1:
+            out = sparse if self.dtype == dtype else np.empty(self.shape, dtype)
+            sparse = self.stack(lambda block: block.state * np.float64(self.unit), out=out)
+        return low_rank, sparse
+
+    def _release_data(self) -> None:
+        self._data = None
+        for block in self._blocks:
+            vars(block).pop("data", None)

@@ -1,0 +1,190 @@
+"""Principal component pursuit (Candès, Li, Ma and Wright, JACM 58(3), 2011).
+
+Minimise ``‖L‖* + λ‖S‖₁`` subject to ``L + S = X`` on the observed entries or, with a noise term,
+``‖L‖* + λ‖S‖₁ + ‖X − L − S‖² / (2τ)``.
+
+The method is the alternating direction method of multipliers, over-relaxed and with μ steered by
+``_steering``. An iteration makes two passes over the row blocks: one for the singular values, and
+one to shrink them and update the state, at a cost of mn·rank. It runs in single precision for as
+long as rounding stays well below the residual.
+
+Most real data has no exact low-rank part, and the residual then falls slowly long after the
+objective has settled. Once the test of optimality is met, the *closing* iterations hold the row
+space of ``L`` and raise μ quickly, which removes the rest of the residual without adding rank.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import frexp, inf, ldexp, sqrt
+
+import numpy as np
+
+from . import _kernels
+from ._blocks import Block, RowBlocks
+from ._solution import Solution, assemble, lower_bound
+from ._steering import Status, Steering, Sums, measure
+from ._svd import SingularValues
+
+# Over-relaxation speeds a slow convergence, but its overshoot would limit an exact recovery's.
+_RELAXATION, _EXACT_RELAXATION = 1.6, 1.3
+_CLOSING_GROWTH = 4.0
+# An exact recovery converges quickly by itself: it halves its residual within these iterations.
+_PATIENCE = 6
+# Below this size, changing precision costs more than single precision saves.
+_SINGLE_ENTRIES = 30_000
+# Data is rescaled only if its squares could leave the range of single precision.
+_SAFE_SIZES = (1e-5, 1e7)
+# With a noise term, the residual needs only to vanish beside the noise.
+_NOISE_SHARE = 1e-3
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The problem and how to solve it. ``mu_growth=None`` steers μ; ``tau=0`` is no noise."""
+
+    lam: float
+    tau: float
+    tol: float
+    max_iter: int
+    mu: float | None
+    mu_growth: float | None
+    svd_solver: str
+    seed: int
+
+
+def pursue(
+    blocks: RowBlocks, settings: Settings, dtype: type, advance: Callable[..., None]
+) -> Solution:
+    """Split a tall matrix into parts of ``dtype``, calling ``advance`` after each iteration."""
+    run = _Pursuit(blocks, settings, float(np.finfo(dtype).eps))
+    while not run.done and run.n_iter < settings.max_iter:
+        run.iterate()
+        advance(residual=run.relative_residual, rank=len(run.values))
+    return run.solution(dtype)
+
+
+class _Pursuit:
+    """The small quantities of a run. ``threshold`` is 1/μ, and sizes are in the blocks' unit."""
+
+    def __init__(self, blocks: RowBlocks, settings: Settings, output_eps: float) -> None:
+        self.blocks, self.settings, self.lam = blocks, settings, settings.lam
+        self.observed, total = blocks.sum(lambda block: _kernels.survey(block.read()))
+        if not self.observed:
+            raise ValueError("Every entry of X is missing (NaN), so there is nothing to fit.")
+        if total == inf:
+            raise ValueError("The entries of X are too large: their sum overflows. Scale X down.")
+        typical = total / self.observed or 1.0
+        if not _SAFE_SIZES[0] < typical < _SAFE_SIZES[1]:
+            blocks.rescale(ldexp(0.5, frexp(typical)[1]))
+        self.tau = settings.tau / blocks.unit
+        self.tol = max(settings.tol, 8 * output_eps)
+        self.steered = settings.mu_growth is None
+        entries = blocks.shape[0] * blocks.shape[1]
+        self.steering = Steering(entries, settings.tol)
+        self.svd = SingularValues(blocks, settings.svd_solver, settings.seed)
+
+        if settings.mu is not None:
+            threshold = 1 / (settings.mu * blocks.unit)
+        elif settings.mu_growth == 1:
+            threshold = 4 * typical / blocks.unit
+        else:
+            threshold = typical / blocks.unit * sqrt(blocks.shape[0])
+        self.threshold = self.next_threshold = threshold
+        # Starting with the large entries in S keeps them from filling the first spectra.
+        self.clipped_start = self.steered and settings.mu is None
+        single = self.steered and self.svd.allows_single and entries >= _SINGLE_ENTRIES
+        blocks.load(np.float32 if single else np.float64, start_at_data=self.clipped_start)
+
+        self.n_iter, self.done, self.optimal = 0, False, False
+        self.relaxation = 1.0
+        self.residuals: list[float] = []
+        self.bound: float | None = None  # on the optimum; set when the closing begins
+
+    def _clipping(self, threshold: float) -> tuple[float, float]:
+        return self.lam * threshold, threshold / (threshold + self.tau)
+
+    def iterate(self) -> None:
+        dtype, old, threshold = self.blocks.dtype, self.threshold, self.next_threshold
+        closing = self.bound is not None
+        ratio = threshold / old if self.n_iter else 0.0
+        step = np.array([*self._clipping(old), ratio, *self._clipping(threshold)], dtype)
+        if not closing:
+            self.vectors = np.empty(0)  # free them before the eigensolver needs the room
+            values, self.vectors = self.svd(step, threshold)
+            self.values = values - threshold
+        vectors = self.vectors.astype(dtype, copy=False)
+        weighted = vectors * (self.values / (self.values + threshold)).astype(dtype, copy=False)
+        relaxation = 1.0 if closing else self.relaxation
+        totals = self.blocks.sum(Block.advance, step, weighted, vectors, relaxation)
+        sums = Sums(*totals.tolist())
+        self.threshold = threshold
+        self.n_iter += 1
+
+        residual, norm = sqrt(sums.residual), sqrt(sums.data)
+        self.residuals.append(residual)
+        self.relative_residual = residual / (norm or 1.0)
+        self.feasible = residual <= max(
+            self.tol * norm, _NOISE_SHARE * self.lam * self.tau * sqrt(self.observed)
+        )
+        if closing:
+            self.done, growth = self.feasible, _CLOSING_GROWTH
+        else:
+            self.status = measure(sums, float(self.values.sum()), self.lam, threshold, relaxation)
+            growth = self._steer(self.status, sums)
+        # Below this, the multiplier would be lost in the rounding of the state.
+        floor = min(np.finfo(np.float64).eps * norm / sqrt(self.observed), threshold)
+        self.next_threshold = max(threshold / growth, floor)
+        if not self.done:
+            self._keep_precision(residual, norm)
+
+    def _steer(self, status: Status, sums: Sums) -> float:
+        """Decide whether to stop or to begin the closing, and return the growth of μ."""
+        if self.settings.mu_growth is not None:
+            self.optimal = self.optimal or self.steering.optimal(status)
+            self.done = self.feasible
+            return self.settings.mu_growth
+        self.optimal = self.steering.optimal(status)
+        self.done = self.optimal and self.feasible
+        rank = len(self.values)
+        # More exact entries than L has degrees of freedom are the sign of an exact recovery.
+        exact = sums.zeros > 1.2 * rank * (sum(self.blocks.shape) - rank)
+        self.relaxation = _EXACT_RELAXATION if exact else _RELAXATION
+        if self.optimal and not self.done and not self.tau:
+            earlier = self.residuals[-1 - _PATIENCE] if self.n_iter > _PATIENCE else inf
+            if not exact or self.residuals[-1] > earlier / 2:
+                self.bound = self._lower_bound()
+                return _CLOSING_GROWTH
+        return self.steering.growth(status, self.n_iter, not exact and self.threshold > self.tau)
+
+    def _keep_precision(self, residual: float, norm: float) -> None:
+        """Move to more precise arithmetic before rounding can reach the next residual."""
+        closing = self.bound is not None
+        squaring = 0.0 if closing else self.svd.squared_scale / self.next_threshold
+        room = min(residual, self.next_threshold)
+        if self.blocks.dtype == np.float32:
+            if np.finfo(np.float32).eps * (10 * norm + squaring) > room:
+                self.blocks.load(np.float64)
+        elif np.finfo(np.float64).eps * 10 * squaring > room:
+            self.svd.stop_squaring()
+
+    def _lower_bound(self) -> float:
+        return lower_bound(self.blocks, *self._clipping(self.threshold), self.lam, self.tau)
+
+    def solution(self, dtype: type) -> Solution:
+        bound = self._lower_bound() if self.bound is None else self.bound
+        low_rank, sparse, factors, objective = assemble(
+            self.blocks, self.vectors, self.lam * self.threshold, self.lam, self.tau, dtype
+        )
+        rounding = 16 * np.finfo(np.float64).eps
+        return Solution(
+            low_rank=low_rank,
+            sparse=sparse,
+            factors=factors,
+            objective=objective * self.blocks.unit,
+            dual_gap=max(1 - bound / objective, 0.0) + rounding if objective else 0.0,
+            n_iter=self.n_iter,
+            residual=self.relative_residual,
+            dual_residual=self.status.dual,
+            feasible=self.feasible,
+            optimal=self.optimal,
+        )

@@ -1,0 +1,94 @@
+"""From the pursuit's last state to its result and its certificate."""
+
+from dataclasses import dataclass
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from . import _kernels
+from ._blocks import Block, RowBlocks
+from ._svd import symmetric_spectrum
+
+
+class Factors(NamedTuple):
+    """The SVD of ``L``: its values, its right vectors, and the map from scores to left vectors."""
+
+    values: np.ndarray
+    right: np.ndarray
+    scores_to_left: np.ndarray
+
+
+@dataclass(frozen=True)
+class Solution:
+    low_rank: np.ndarray
+    sparse: np.ndarray
+    factors: Factors
+    objective: float
+    dual_gap: float
+    n_iter: int
+    residual: float
+    dual_residual: float
+    feasible: bool
+    optimal: bool
+
+
+def _add_pairs(total: tuple, term: tuple) -> tuple:
+    return np.add(total[0], term[0], out=total[0]), total[1] + term[1]
+
+
+def _multiplier_sums(block: Block, bound: float, slope: float) -> tuple[np.ndarray, float]:
+    C, product = _kernels.multiplier(_exact_data(block), block.state, bound, slope)
+    return C.T @ C, product
+
+
+def _exact_data(block: Block) -> np.ndarray:
+    return block.data if block.data.dtype == np.float64 else block.read()
+
+
+def lower_bound(blocks: RowBlocks, bound: float, slope: float, lam: float, tau: float) -> float:
+    """Return ``⟨Y, X⟩ − τ‖Y‖²/2`` for the multiplier, scaled until ``‖Y‖₂ ≤ 1``.
+
+    Its entries are within λ by construction, so by weak duality no split has a lower objective.
+    """
+    n = blocks.shape[1]
+    gram, product = blocks.sum(_multiplier_sums, bound, slope, add=_add_pairs, entries=n * n)
+    squared_norm = float(np.trace(gram))
+    work = int(lapack.dsyevr_lwork(n)[0])
+    top = lapack.dsyevr(gram.T, compute_v=0, range="I", il=n, iu=n, lwork=work, overwrite_a=1)[0][0]
+    scale = max(bound / lam, sqrt(max(top, 0.0)))
+    return max(product / scale - tau * squared_norm / (2 * scale**2), 0.0)
+
+
+def _settle(block: Block, vectors: np.ndarray, bound: float, knee: float) -> tuple:
+    scores = block.scores.astype(np.float64, copy=False)
+    loss = _kernels.settle(_exact_data(block), block.state, scores @ vectors.T, bound, knee)
+    return scores.T @ scores, loss
+
+
+def _factor(gram: np.ndarray, vectors: np.ndarray, unit: float) -> Factors:
+    """Return the SVD of ``scores @ vectors.T`` from the Gram matrix of the scores.
+
+    Their columns are nearly orthogonal. Scaled to one length, they lose nothing by the squaring.
+    """
+    if not gram.size:
+        return Factors(np.empty(0), vectors, gram)
+    lengths = np.sqrt(np.maximum(np.diag(gram), np.finfo(np.float64).tiny))
+    sizes, turn = symmetric_spectrum(gram / lengths / lengths[:, None])
+    _, values, turn = np.linalg.svd(sizes[:, None] * turn.T * lengths)
+    kept = values > values[0] * np.finfo(np.float64).eps
+    values, turn = values[kept], turn[kept].T
+    return Factors(values * unit, vectors @ turn, turn / values)
+
+
+def assemble(
+    blocks: RowBlocks, vectors: np.ndarray, bound: float, lam: float, tau: float, dtype: type
+) -> tuple[np.ndarray, np.ndarray, Factors, float]:
+    """Return ``L``, ``S``, the SVD of ``L``, and the objective at ``(L, X − L)``."""
+    gram, loss = blocks.sum(
+        _settle, vectors, bound, lam * tau, add=_add_pairs, entries=vectors.shape[1] ** 2 + 1
+    )
+    factors = _factor(gram, vectors, blocks.unit)
+    objective = float(factors.values.sum()) / blocks.unit + lam * loss
+    return *blocks.parts(vectors, dtype), factors, objective

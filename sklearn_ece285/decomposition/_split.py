@@ -1,0 +1,156 @@
+"""The split of a matrix of any shape, with the defaults and warnings that users meet."""
+
+import warnings
+from dataclasses import dataclass, replace
+from math import sqrt
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array
+
+from .._parameters import Interval, validate_params
+from .._progress import progress
+from .._threads import team
+from ._blocks import RowBlocks
+from ._memory import require_memory
+from ._pursuit import Settings, pursue
+from ._solution import Solution
+from ._steering import DEFAULT_TOL
+
+FLOATS = [np.float64, np.float32]
+
+# τ is this multiple of the spectral norm of the noise. The margin is for the outliers, each of
+# which leaves as much in the residual as the largest noise does.
+_NOISE_MARGIN = 1.6
+# Small matrices can need thousands of iterations, and can afford them.
+_ITERATION_BUDGET, _ITERATION_RANGE = 1e9, (1_000, 20_000)
+# The solver's arrays and the results, in double-precision copies of the input.
+_COPIES = 3
+
+
+@dataclass(frozen=True)
+class Split:
+    """A solution in the caller's orientation, with the problem's weights and the row space."""
+
+    solution: Solution
+    basis: np.ndarray
+    lam: float
+    tau: float
+
+
+def require_room(X: ArrayLike) -> None:
+    """Refuse an array that is too large, before validation reads or copies it."""
+    shape = getattr(X, "shape", ())
+    if len(shape) == 2 and not issparse(X):
+        job = f"Robust PCA of a {shape[0]}×{shape[1]} matrix"
+        copies = _COPIES + (getattr(X, "dtype", object) not in FLOATS)
+        require_memory(copies * 8 * shape[0] * shape[1], job, "Fit a sample, then transform.")
+
+
+def split(
+    X: np.ndarray,
+    *,
+    lam: float | None = None,
+    noise: float = 0.0,
+    tol: float = DEFAULT_TOL,
+    max_iter: int | None = None,
+    mu: float | None = None,
+    mu_growth: float | None = None,
+    svd_solver: str = "auto",
+    seed: int = 0,
+    verbose: int = 0,
+) -> Split:
+    """Solve the pursuit for a finite or NaN matrix. The result is float32 unless X is float64."""
+    wide = X.shape[0] < X.shape[1]
+    dtype = np.float64 if X.dtype == np.float64 else np.float32
+    least, most = _ITERATION_RANGE
+    settings = Settings(
+        lam=1 / sqrt(max(X.shape)) if lam is None else float(lam),
+        tau=_NOISE_MARGIN * float(noise) * (sqrt(X.shape[0]) + sqrt(X.shape[1])),
+        tol=float(tol),
+        max_iter=max_iter or int(min(max(_ITERATION_BUDGET / X.size, least), most)),
+        mu=None if mu is None else float(mu),
+        mu_growth=None if mu_growth is None else float(mu_growth),
+        svd_solver=svd_solver,
+        seed=seed,
+    )
+    with team() as members, progress(verbose, "RobustPCA") as advance:
+        blocks = RowBlocks(X.T if wide else X, members)
+        solution = pursue(blocks, settings, dtype, advance)
+        _, basis, to_left = solution.factors
+        if wide:
+            basis = np.empty((X.shape[1], to_left.shape[1]), dtype)
+            blocks.stack(lambda block: block.scores @ to_left, out=basis)
+            solution = replace(solution, low_rank=solution.low_rank.T, sparse=solution.sparse.T)
+    _warn_unless_converged(solution, settings)
+    return Split(solution, basis.T.astype(dtype, copy=False), settings.lam, settings.tau)
+
+
+def _warn_unless_converged(solution: Solution, settings: Settings) -> None:
+    if solution.feasible and solution.optimal:
+        return
+    advice = "Raise max_iter" if solution.n_iter == settings.max_iter else "μ was too large"
+    if settings.mu_growth is not None:
+        advice += '; mu_growth="auto" steers it' if "μ" in advice else ', or set mu_growth="auto"'
+    warnings.warn(
+        f"Robust PCA stopped after {solution.n_iter} iterations without converging: the residual "
+        f"is {solution.residual:.1e} (tol={settings.tol:g}), the dual residual is "
+        f"{solution.dual_residual:.1e}, and the objective is within {solution.dual_gap:.1e} of "
+        f"the optimum. {advice}.",
+        ConvergenceWarning,
+        stacklevel=4,
+    )
+
+
+@validate_params(
+    {
+        "X": ["array-like"],
+        "delta": [Interval(Real, 0, None, closed="neither")],
+        "mu": [Interval(Real, 0, None, closed="neither"), None],
+        "max_iter": [Interval(Integral, 1, None, closed="left")],
+    },
+    prefer_skip_nested_validation=True,
+)
+def robust_pca(
+    X: ArrayLike, delta: float = DEFAULT_TOL, mu: float | None = None, max_iter: int = 500
+) -> tuple[np.ndarray, np.ndarray]:
+    """Split a matrix into a low-rank and a sparse part.
+
+    Minimises ``‖L‖* + λ‖S‖₁`` subject to ``L + S = X``, with ``λ = 1/√max(X.shape)``.
+    :class:`~sklearn_ece285.RobustPCA` has more options, and transforms new rows.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The matrix. NaN marks a missing entry.
+    delta : float, default=1e-7
+        Bound on ``‖X − L − S‖ / ‖X‖``.
+    mu : float, default=None
+        The first penalty μ of the augmented Lagrangian. By default it is set from ``X``.
+    max_iter : int, default=500
+        The most iterations. Reaching it raises a ``ConvergenceWarning``.
+
+    Returns
+    -------
+    L : ndarray of shape (n_samples, n_features)
+        The low-rank part, with missing entries filled in.
+    S : ndarray of shape (n_samples, n_features)
+        The sparse part.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_ece285.decomposition import robust_pca
+    >>> X = np.ones((20, 10))
+    >>> X[3, 4] = 9
+    >>> L, S = robust_pca(X)
+    >>> print(L[3, 4].round(4), S[3, 4].round(4), np.count_nonzero(S))
+    1.0 8.0 1
+    """
+    require_room(X)
+    X = check_array(X, dtype=FLOATS, ensure_all_finite="allow-nan", input_name="X")
+    solution = split(np.asarray(X), tol=delta, mu=mu, max_iter=max_iter).solution
+    return solution.low_rank, solution.sparse
