@@ -14,6 +14,10 @@ import numpy as np
 
 # Sums of bounds that agree to this share are taken as equal: their difference is rounding.
 TIE = 1e-12
+# The gap of a solution that is exact but for rounding.
+EXACT_GAP = 1e-11
+# Margins this close to 1 count as met, after w is stretched.
+NEGLIGIBLE_SLACK = 1e-5
 
 # Solvers call this once an iteration, with their estimate of the gap.
 Tick = Callable[[float], None]
@@ -41,6 +45,7 @@ class Start:
     alpha: np.ndarray | None = None
     coef: np.ndarray | None = None
     intercept: float = 0.0
+    width: float = 0.5  # about how far the margins are from their final values
 
 
 @dataclass(frozen=True)
@@ -124,13 +129,22 @@ def certify(
 ) -> Solution:
     """Evaluate both objectives. Without ``coef``, w is Σ αᵢtᵢφ(xᵢ), which gave ``scores``."""
     intercept = best_intercept(problem, scores, guess) if problem.fit_intercept else 0.0
-    loss = problem.bounds @ np.maximum(1.0 - problem.signs * (scores + intercept), 0.0)
+    slack = 1.0 - problem.signs * (scores + intercept)
+    loss = problem.bounds @ np.maximum(slack, 0.0)
     if coef is None or dual_coef is None:
-        squared_norm = dual_norm = (alpha * problem.signs) @ scores
+        squared_norm = dual_norm = float((alpha * problem.signs) @ scores)
     else:
-        squared_norm, dual_norm = coef @ coef, dual_coef @ dual_coef
-    primal, dual = squared_norm / 2 + loss, alpha.sum() - dual_norm / 2
-    return Solution(alpha, coef, intercept, scores, float(squared_norm), float(primal), float(dual))
+        squared_norm, dual_norm = float(coef @ coef), float(dual_coef @ dual_coef)
+    # When the classes are separated and C is large, rounding in the margins is most of the loss.
+    # A slightly longer w clears them all.
+    stretch, worst = 1.0, abs(slack.max())
+    if worst < NEGLIGIBLE_SLACK and (alpha < problem.bounds / 2).all():
+        stretch, loss = 1 + 2 * worst + 1e-12, 0.0
+        alpha, scores = stretch * alpha, stretch * scores
+        coef = None if coef is None else stretch * coef
+    squared_norm *= stretch**2
+    primal, dual = squared_norm / 2 + loss, alpha.sum() - stretch**2 * dual_norm / 2
+    return Solution(alpha, coef, stretch * intercept, scores, squared_norm, primal, dual)
 
 
 def certify_linear(

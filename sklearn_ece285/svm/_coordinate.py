@@ -15,6 +15,8 @@ from ._row_loops import coordinate_passes
 
 # The penalty on Σ αt, as a share of a row's mean squared length.
 STIFFNESS = 0.1
+# At a small C that would barely move b, so an imbalance of this share of Σ C moves it by 1.
+SOFT_SHARE = 0.03
 # Rows set aside are looked at again once the gap of the others has fallen by this factor,
 RECHECK_GAIN = 30
 # or after the work of this many full passes.
@@ -40,7 +42,9 @@ def coordinate_descent(
     """Stop at ``tol``, at ``max_iter`` passes, or after the work of ``patience`` full passes."""
     rows, signs, bounds = problem.rows, problem.signs, problem.bounds
     random = np.random.default_rng(seed)
-    stiffness = problem.fit_intercept * (STIFFNESS * rows.squares.mean() or 1 / bounds.sum())
+    stiffness = problem.fit_intercept * max(
+        STIFFNESS * rows.squares.mean(), 1 / (SOFT_SHARE * bounds.sum())
+    )
     alpha = np.zeros(len(rows)) if start.alpha is None else np.minimum(start.alpha, bounds)
     coef, imbalance = rows.combine(alpha * signs), alpha @ signs
     intercept = start.intercept * problem.fit_intercept

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
 
 from .._base import fitting
 from .._parameters import Interval
@@ -28,7 +29,8 @@ class HingeLossSVCCV(BaseHingeLossSVC):
 
     In each fold it walks the values from the least to the greatest, and starts each fit from
     the one before. It then fits all the data at the best. The parameters and attributes that are
-    not listed here are those of :class:`HingeLossSVC`.
+    not listed here are those of :class:`HingeLossSVC`. ``class_weight="balanced"`` is worked
+    out once, on all the data, so that every fold solves the problem of the final fit.
 
     Parameters
     ----------
@@ -126,14 +128,19 @@ class HingeLossSVCCV(BaseHingeLossSVC):
         """
         data = check_training_data(self, X, y, sample_weight)
         X, y = data.X, column_or_1d(y)
-        weights = None if sample_weight is None else check_weights(sample_weight, y.size)
+        weights = check_weights(sample_weight, y.size)
         self.Cs_ = self._values()
         folds = list(check_cv(self.cv, y, classifier=True).split(X, y, groups))
         if not folds:
             raise ValueError("cv gave no folds.")
         shared = {name: getattr(self, name) for name in BaseHingeLossSVC._parameter_constraints}
-        scorer = check_scoring(HingeLossSVC(), self.scoring)
-        is_weighted = weights is not None and _takes_weights(scorer, self.scoring)
+        if self.class_weight == "balanced":
+            factors = compute_class_weight(
+                "balanced", classes=data.classes, y=y[data.kept], sample_weight=weights[data.kept]
+            )
+            shared["class_weight"] = dict(zip(data.classes.tolist(), factors, strict=True))
+        scorer = _accuracy if self.scoring is None else check_scoring(None, self.scoring)
+        is_weighted = sample_weight is not None and _takes_weights(scorer)
         title, n_fits = type(self).__name__, len(folds) * self.Cs_.size
 
         with team() as crew, progress(self.verbose, title, n_fits, "fit") as advance:
@@ -150,7 +157,7 @@ class HingeLossSVCCV(BaseHingeLossSVC):
                 model, scores = HingeLossSVC(warm_start=True, **shared), np.empty(self.Cs_.size)
                 for place in np.argsort(self.Cs_):
                     model.C = self.Cs_[place]
-                    model.fit(X_train, y[train], None if weights is None else weights[train])
+                    model.fit(X_train, y[train], None if sample_weight is None else weights[train])
                     scores[place] = scorer(model, X_test, y[test], **extra)
                     advance()
                 return scores
@@ -175,9 +182,12 @@ class HingeLossSVCCV(BaseHingeLossSVC):
         return values
 
 
-def _takes_weights(scorer: Any, scoring: Any) -> bool:
-    if scoring is None:
-        return True
+def _accuracy(model: HingeLossSVC, X: Any, y: np.ndarray, sample_weight: Any = None) -> float:
+    """``model.score`` without its checks of the labels, which cost as much as a small fit."""
+    return float(np.average(model.predict(X) == y, weights=sample_weight))
+
+
+def _takes_weights(scorer: Any) -> bool:
     if hasattr(scorer, "get_metadata_routing"):
         return "sample_weight" in scorer.get_metadata_routing().score.requests
     return "sample_weight" in signature(scorer).parameters

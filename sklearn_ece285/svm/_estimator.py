@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import Estimator
 from .._parameters import Interval, StrOptions
 from .._progress import progress
-from .._threads import Team, checkpoint, team
-from ._certificate import Settings, Tick
+from .._threads import Team, checkpoint, row_blocks, team
+from ._certificate import EXACT_GAP, Settings, Tick
 from ._kernels import Kernel, KernelRows, named_gamma
 from ._multiclass import Machines, Scheme, scheme_for
 from ._prediction import KernelDecision, LinearDecision, class_scores, in_blocks
@@ -22,9 +22,8 @@ from ._rows import Rows
 from ._training import Training
 from ._validation import Data, check_finite, check_samples
 
-# Small problems are solved to this gap, whatever ``tol``: it costs a few milliseconds.
-EXACT_GAP = 1e-11
-SMALL_LINEAR_ENTRIES = 130_000
+# Problems up to these sizes are solved exactly, whatever ``tol``: it costs a millisecond or so.
+SMALL_LINEAR_ENTRIES = 30_000
 SMALL_KERNEL_ROWS = 99
 
 
@@ -92,9 +91,6 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
     def _solve(self, data: Data, C: float, start: Machines | None) -> None:
         """Fit at ``C``. ``start`` covers all the caller's rows."""
         scheme, is_kernel = self._scheme(data.classes.size), self._uses_kernel_solver()
-        is_scaled = self.kernel in ("rbf", "poly", "sigmoid")
-        gamma = named_gamma(self.gamma, data.X) if is_scaled else 1.0
-        self._kernel_parameters = self.kernel, gamma, int(self.degree), float(self.coef0)
         if is_kernel:
             data = data.sorted_by_class()
         with team() as crew, progress(self.verbose, type(self).__name__) as advance:
@@ -103,6 +99,9 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
                 checkpoint()
                 advance(gap=gap)
 
+            is_scaled = self.kernel in ("rbf", "poly", "sigmoid")
+            gamma = named_gamma(self.gamma, data.X) if is_scaled else 1.0
+            self._kernel_parameters = self.kernel, gamma, int(self.degree), float(self.coef0)
             rows = self._rows(data, crew)
             machines = Machines.blank(
                 scheme, data.kept.size, None if is_kernel else data.X.shape[1]
@@ -116,7 +115,7 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
             else:
                 scale = C / (2 * data.weights.sum()) if self.scale_C else C
                 training.soft_margin(scale * data.weights, machines)
-        self._store(data, scheme, rows, machines)
+            self._store(data, scheme, rows, machines)
         gap = machines.gaps.max()
         if not gap <= self.tol:
             warnings.warn(
@@ -137,13 +136,16 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
         self.support_ = data.kept[support]
         self.n_support_ = np.bincount(labels, minlength=scheme.n_classes)
         is_precomputed = self.kernel == "precomputed"
-        self.support_vectors_ = np.empty((0, 0)) if is_precomputed else data.X[self.support_]
+        self.support_vectors_ = (
+            np.empty((0, 0)) if is_precomputed else _take(data.X, self.support_, rows.crew)
+        )
         self.dual_coef_ = flip * machines.dual[:, support] + 0.0
         self.intercept_ = flip * machines.intercept + 0.0
-        vars(self).pop("coef_", None)
+        self.__dict__.pop("coef_", None)
         if self.kernel == "linear":
             coef, centre = _linear_parts(rows, scheme, data.labels, machines)
-            self.coef_ = flip * coef + 0.0
+            # In this order, a sparse product need not copy it.
+            self.coef_ = np.add(flip * coef, 0.0, order="F")
             self.intercept_ -= self.coef_ @ centre
         is_bounded = not self._kernel().is_indefinite
         objective = machines.primal * (2 if self.scale_C else 1)
@@ -242,6 +244,16 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
 def orientation(scheme: Scheme) -> float:
     """Solvers take the first class as positive. With two classes, users expect the second."""
     return -1.0 if scheme.n_classes == 2 else 1.0
+
+
+def _take(X: Any, index: np.ndarray, crew: Team) -> Any:
+    """Return ``X[index]``. With many support vectors this copy is a quarter of a fit."""
+    if not (isinstance(X, np.ndarray) and X.flags.c_contiguous):
+        return X[index]
+    out = np.empty((index.size, X.shape[1]), X.dtype)
+    blocks = row_blocks(index.size, 2**20 // X.shape[1])
+    crew.map(lambda block: X.take(index[block], 0, out[block], mode="clip"), blocks)
+    return out
 
 
 def _linear_parts(

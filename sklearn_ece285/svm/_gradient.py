@@ -16,7 +16,8 @@ class GradientDirections:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.width = np.inf
+        self.width, self.size = np.inf, 0.0
+        self.gradient = self.direction = np.empty(0)
 
     def __call__(self, gradient: np.ndarray, curved: np.ndarray, width: float) -> np.ndarray:
         is_new_round = width != self.width

@@ -29,7 +29,7 @@ class _FeatureSystem:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.origin: np.ndarray | float = np.zeros(problem.rows.n_features)
+        self.origin = np.zeros(problem.rows.n_features)
 
     def scores(self, alpha: np.ndarray, coef: np.ndarray) -> np.ndarray:
         self.mismatch = self.problem.rows.combine(alpha * self.problem.signs) - coef
@@ -58,7 +58,7 @@ class _FeatureSystem:
 class _SampleSystem:
     """The equations with Δw eliminated, on the matrix of inner products. ``coef`` is unused."""
 
-    origin: np.ndarray | float = 0.0
+    origin = np.zeros(1)
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -103,10 +103,12 @@ def system_order(problem: Problem) -> int:
     return rows.n_features + 1 if on_features else len(rows)
 
 
-def interior_point(problem: Problem, tol: float, max_iter: int, tick: Tick) -> Solution:
+def interior_point(
+    problem: Problem, tol: float, max_iter: int, tick: Tick, on_features: bool = False
+) -> Solution:
     """Minimise until the certified gap is at most ``tol``, or rounding or ``max_iter`` ends it."""
     signs, bounds, rows = problem.signs, problem.bounds, problem.rows
-    on_features = isinstance(rows, Rows) and system_order(problem) == rows.n_features + 1
+    on_features |= isinstance(rows, Rows) and system_order(problem) == rows.n_features + 1
     system: System = _FeatureSystem(problem) if on_features else _SampleSystem(problem)
     alpha = feasible(problem, bounds / 2) if problem.fit_intercept else bounds / 2
     alpha = np.clip(alpha, bounds * 1e-3, bounds / 2)

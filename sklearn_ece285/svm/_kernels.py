@@ -86,15 +86,15 @@ class Kernel:
                 )
         return replace(self, is_dense=is_dense, skips_zeros=skips_zeros, centre=centre)
 
-    def points(self, X: Any, subset: Any = slice(None)) -> Points:
+    def points(self, X: Any, subset: np.ndarray | None = None) -> Points:
         if self.function == "precomputed":
-            numbers = np.arange(X.shape[0])[subset]
+            numbers = np.arange(X.shape[0]) if subset is None else subset
             return Points(numbers, np.zeros(numbers.size))
-        part = X[subset]
+        part = X if subset is None else X[subset]
         if callable(self.function):
             return Points(part, np.zeros(part.shape[0]))
         if self.is_dense:
-            is_copy = sparse.issparse(part) or not isinstance(subset, slice)
+            is_copy = sparse.issparse(part) or subset is not None
             part = part.toarray() if sparse.issparse(part) else part
             part = part.astype(np.float64, order="C", copy=not is_copy)
             if self.centre is not None:
@@ -162,7 +162,7 @@ def named_gamma(gamma: str | float, X: Any) -> float:
 
 
 def _aligned(height: int, width: int) -> np.ndarray:
-    """Return an empty matrix that starts on a cache line, which vector loads need for full speed."""
+    """Return an empty matrix that starts on a cache line, which speeds up vector loads."""
     memory = np.empty(height * width + 8)
     first = -memory.__array_interface__["data"][0] % 64 // 8
     return memory[first : first + height * width].reshape(height, width)
@@ -207,7 +207,7 @@ class KernelRows:
         """Return Σⱼ weightⱼ k(sourceⱼ, x) for each of these samples, or for a ``subset``."""
         pieces = [(sources[part], weights[part]) for part in row_blocks(len(sources), TILE_SIDE)]
 
-        def sums(tile: slice) -> np.ndarray:
+        def sums(tile: slice) -> Any:
             checkpoint()
             targets = self.points[tile if subset is None else subset[tile]]
             return sum(part @ self.kernel(points, targets) for points, part in pieces)

@@ -6,12 +6,12 @@ share of what a method that ignores C and scaling would cost. The interior-point
 rows in doubt finishes what is left.
 """
 
-from ._certificate import Problem, Settings, Solution, Start, better
+from ._certificate import EXACT_GAP, Problem, Settings, Solution, Start, better
 from ._coordinate import coordinate_descent
 from ._gradient import GradientDirections
-from ._interior_point import interior_point, system_order
-from ._newton import IterativeNewtonDirections, NewtonDirections
-from ._rows import BLAS_ADVANTAGE, Rows
+from ._interior_point import FEW_FEATURES, interior_point, system_order
+from ._newton import IterativeNewtonDirections, NewtonDirections, start_from_sample
+from ._rows import BLAS_COST, Rows
 from ._smoothing import descend
 from ._working_set import FIRST_ROWS, ROUGH_GAP, refine
 
@@ -19,8 +19,9 @@ from ._working_set import FIRST_ROWS, ROUGH_GAP, refine
 MAX_ORDER = 6000
 # Newton's method typically takes 10 to 40 steps. Past this it is finding the support row by row.
 NEWTON_STEPS = 100
-# Coordinate descent needs about this many passes at best, so a cheaper Newton method goes first.
-FEW_PASSES = 35
+# Coordinate descent needs about this many passes, and this many more per unit of C‖x‖². That is a
+# poor guess for classes that separate, so it is always tried if Newton's method costs the last.
+LEAST_PASSES, PASSES_PER_HARDNESS, COSTLY_PASSES = 16, 5, 300
 # Up to this many rows, one interior-point solve is as quick as finding out what else would be.
 FEW_ROWS = 150
 # The share of the next method's cost that coordinate descent may spend. Once its gap is no
@@ -60,8 +61,6 @@ def check_order(problem: Problem) -> None:
 def _solve_auto(problem: Problem, start: Start, settings: Settings, max_iter: int) -> Solution:
     rows, aim, tick = problem.rows, settings.aim, settings.tick
     newton_cost = _newton_cost(rows)
-    if newton_cost > FEW_PASSES and len(rows) <= FEW_ROWS:
-        return interior_point(problem, aim, min(max_iter, 300), tick)
 
     def refine_cost(solution: Solution) -> float:
         support = int((solution.alpha > 0).sum())
@@ -77,41 +76,55 @@ def _solve_auto(problem: Problem, start: Start, settings: Settings, max_iter: in
         spent = last.n_iter if last else 0
         begin = last.start if last and last.gap <= ROUGH_GAP else start
         new = descend(problem, directions(problem), aim, min(steps, max_iter - spent), begin, tick)
-        best = better(last, new)
-        return best.after(spent + new.n_iter - best.n_iter)
+        return better(last and last.after(new.n_iter), new.after(spent))
 
     def is_open(solution: Solution) -> bool:
         return not settings.is_met(solution.gap) and solution.n_iter < max_iter
 
-    if newton_cost <= FEW_PASSES:
+    hardness = problem.bounds @ rows.squares / len(rows)
+    expected = min(LEAST_PASSES + PASSES_PER_HARDNESS * hardness, COSTLY_PASSES)
+    # Coordinate descent is slow to find the last digits.
+    if newton_cost <= (expected if aim > EXACT_GAP else COSTLY_PASSES):
+        if start.coef is None:
+            start = start_from_sample(problem, tick)
         solution = newton(NewtonDirections, None, NEWTON_STEPS)
+    elif len(rows) <= FEW_ROWS:
+        solution = interior_point(problem, aim, min(max_iter, 300), tick)
     else:
         solution = coordinate_descent(problem, aim, max_iter, start, tick, settings.seed, patience)
         if is_open(solution) and newton_cost < refine_cost(solution):
             solution = newton(NewtonDirections, solution, NEWTON_STEPS)
     if is_open(solution):
         solution = refine(problem, solution, aim, max_iter, MAX_ORDER, tick)
-    if is_open(solution) and system_order(problem) > MAX_ORDER:
+    if solution.gap <= settings.tol or solution.n_iter >= max_iter:
+        return solution
+    if rows.n_features >= MAX_ORDER:
         return newton(IterativeNewtonDirections, solution, 3 * NEWTON_STEPS)
-    return solution
+    # Inner products of rows keep half the digits, which a very large C‖x‖² may not forgive.
+    last = interior_point(problem, aim, min(max_iter - solution.n_iter, 300), tick, True)
+    return better(solution.after(last.n_iter), last.after(solution.n_iter))
 
 
-def _passes(rows: Rows, multiplications: float) -> float:
+def _passes(rows: Rows, nanoseconds: float) -> float:
     # A coordinate step also pays for a jump in memory, and a pass for the Python around it.
-    return multiplications / (len(rows) * (rows.row_length + 10) + 1e5)
+    return nanoseconds / (len(rows) * (2 * rows.row_cost + 25) + 3e4)
+
+
+def _factorising_cost(order: int) -> float:
+    return order**3 / 4 * BLAS_COST + 3 * order**2 + 1e5
 
 
 def _newton_cost(rows: Rows) -> float:
-    """About 20 steps, in which each row enters the Hessian twice."""
-    if rows.n_features >= min(MAX_ORDER, max(len(rows), 64)):
+    """About 25 steps, in which each row enters the Hessian twice."""
+    if rows.n_features >= min(MAX_ORDER, max(len(rows), FEW_FEATURES)):
         return float("inf")
-    cholesky = rows.n_features**3 / 6 / BLAS_ADVANTAGE + rows.n_features**2
-    return _passes(rows, len(rows) * (rows.gram_work + 10 * rows.row_length) + 20 * cholesky)
+    reading = len(rows) * (2 * rows.gram_cost + 30 * rows.row_cost + 60)
+    return _passes(rows, reading + 25 * _factorising_cost(rows.n_features))
 
 
 def _refine_cost(rows: Rows, support: int) -> float:
     """About three rounds of 15 factorisations."""
     if support > MAX_ORDER:
         return float("inf")
-    products = support**2 * rows.row_length / 2 / BLAS_ADVANTAGE
-    return _passes(rows, 3 * (products + 15 * (support**3 / 6 / BLAS_ADVANTAGE + 5 * support**2)))
+    products = support**2 * rows.row_length / 2 * BLAS_COST
+    return _passes(rows, 3 * (products + 15 * _factorising_cost(support)))

@@ -40,7 +40,7 @@ class Scheme:
         return table
 
     def members(self, problem: int, labels: np.ndarray) -> tuple:
-        """Return the slots and the samples of a problem, to index ``dual`` with, and their signs."""
+        """Return a problem's slots and samples, which index ``dual``, and their signs."""
         if not self.pairwise or self.n_classes == 2:
             return problem, slice(None), np.where(labels == problem, 1.0, -1.0)
         first, second, _ = self.pairs[problem]

@@ -6,15 +6,37 @@ factorisation of order d + 1. Like any Newton method it is blind to the scale of
 See Li, Sun and Toh, SIAM J. Optim. 2018, for this pairing with the method of multipliers.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from .._threads import checkpoint
-from ._certificate import Problem
+from ._certificate import Problem, Start, Tick
 from ._cholesky import factorise
+from ._smoothing import descend
 
 MAX_INNER_STEPS = 1000
+# The first rounds are the costly ones, with most rows on the curve. One row in this many can do
+# them instead, if that leaves enough rows, and enough of each class per feature.
+SAMPLE_STRIDE = 10
+SAMPLE_ROWS = 1500
+SAMPLE_ROWS_PER_FEATURE = 3
+
+
+def start_from_sample(problem: Problem, tick: Tick) -> Start:
+    """Return the rough solution of a sample of a tall problem, or no start at all."""
+    sample = problem[np.arange(0, len(problem.rows), SAMPLE_STRIDE)]
+    n_rows, positive = len(sample.rows), np.count_nonzero(sample.signs > 0)
+    enough = SAMPLE_ROWS_PER_FEATURE * problem.rows.n_features
+    if n_rows < SAMPLE_ROWS or min(positive, n_rows - positive) < enough:
+        return Start()
+    sample = replace(sample, bounds=sample.bounds * SAMPLE_STRIDE)
+    rough = descend(
+        sample, NewtonDirections(sample), 0.01, 30, start_from_sample(sample, tick), tick
+    )
+    return Start(problem.bounds / 2, rough.coef, rough.intercept, width=0.08)
 
 
 class NewtonDirections:
@@ -34,13 +56,15 @@ class NewtonDirections:
         changed = np.flatnonzero(curved != self.curved)
         self.curved = curved
         self.updates += changed.size
-        # Starting afresh costs no more than the updates did, and clears their rounding.
-        if self.updates >= np.count_nonzero(curved):
+        # Starting afresh now and then costs less than the updates did, and clears their rounding.
+        if max(changed.size, self.updates / 8) >= np.count_nonzero(curved):
             self.gram, self.updates = self._gram_of(np.flatnonzero(curved)), 0
         elif changed.size:
             entered = curved[changed]
-            self.gram += self._gram_of(changed[entered])
-            self.gram -= self._gram_of(changed[~entered])
+            if entered.any():
+                self.gram += self._gram_of(changed[entered])
+            if not entered.all():
+                self.gram -= self._gram_of(changed[~entered])
 
     def __call__(self, gradient: np.ndarray, curved: np.ndarray, width: float) -> np.ndarray:
         self._update_gram(curved)

@@ -79,13 +79,10 @@ def in_blocks(function: Callable[[Any], np.ndarray], X: Any, block_rows: int) ->
 
 class LinearDecision:
     def __init__(self, coef: np.ndarray, intercept: np.ndarray, X: Any) -> None:
-        is_sparse = sparse.issparse(X)
-        # SciPy would copy the transposed coefficients for every block.
-        self.weights = np.ascontiguousarray(coef.T) if is_sparse else coef.T
-        self.intercept = intercept
+        self.weights, self.intercept = coef.T, intercept
         # Slicing a sparse matrix copies it, which costs as much as a product with one vector.
-        width = max(len(coef), 0 if is_sparse else X.shape[1])
-        self.block_rows = max(BLOCK_ENTRIES * (8 if is_sparse else 1) // width, 16)
+        width = len(coef) / 8 if sparse.issparse(X) else max(coef.shape)
+        self.block_rows = max(int(BLOCK_ENTRIES / width), 16)
 
     def __call__(self, X: Any) -> np.ndarray:
         values = X @ self.weights

@@ -12,14 +12,14 @@ from .._compile import read_only
 from .._threads import Team, row_blocks
 from . import _row_loops as loops
 
-# Multiplications in a block: enough to pay for waking a thread, and to cut a9a-sized data in two.
-BLOCK_WORK = 2**18
+# Nanoseconds of work in a block: enough to pay for waking a thread.
+BLOCK_COST = 5e5
 # Each block of a sum holds a result of its own, so there are few.
 MAX_BLOCKS = 16
 # Entries of the dense tile that BLAS multiplies; it stays in the second-level cache.
 TILE_ENTRIES = 2**16
-# BLAS does about this many multiplications in the time of one in a sparse loop.
-BLAS_ADVANTAGE = 30
+# Rough nanoseconds for a multiplication: in a sparse loop, in a dense one, and in BLAS.
+SPARSE_COST, DENSE_COST, BLAS_COST = 0.5, 0.2, 0.02
 # A column whose mean is this many times its range loses digits unless it is centred.
 LARGE_OFFSET = 10
 # Inner products get squared, which must not overflow either.
@@ -43,7 +43,7 @@ class Rows:
     def of(
         cls, X: Any, index: np.ndarray, weights: np.ndarray, centred: bool, crew: Team
     ) -> "Rows":
-        """Wrap the rows ``index`` of ``X``. A free intercept allows centring, which saves digits."""
+        """Wrap the rows ``index`` of ``X``. A free intercept allows centring them."""
         n_rows, n_features = X.shape
         if sparse.issparse(X):
             centre = large_offsets(X) if centred else np.zeros(n_features)
@@ -81,19 +81,26 @@ class Rows:
         return self.matrix[2].size > 0
 
     @property
-    def gram_work(self) -> float:
-        """The cost of a row in :meth:`gram`, in sparse multiplications."""
-        by_blas = self.n_features**2 / 2 / BLAS_ADVANTAGE + self.n_features
-        return min(self.row_length**2, by_blas) if self.is_sparse else by_blas
+    def row_cost(self) -> float:
+        """Rough nanoseconds to read a row."""
+        return 3 + self.row_length * (SPARSE_COST if self.is_sparse else DENSE_COST)
+
+    @property
+    def gram_cost(self) -> float:
+        """Rough nanoseconds for a row in :meth:`gram`."""
+        return min(self._gram_costs())
+
+    def _gram_costs(self) -> tuple[float, float]:
+        by_loop = self.row_length**2 * SPARSE_COST if self.is_sparse else np.inf
+        return by_loop, self.n_features**2 / 2 * BLAS_COST + 1.5 * self.n_features
 
     def _map(
-        self, function: Callable[[slice], Any], row_work: float = 0, most: int = MAX_BLOCKS
+        self, function: Callable[[slice], Any], row_cost: float = 0, most: int = MAX_BLOCKS
     ) -> list[Any]:
-        blocks = len(self) * (row_work or self.row_length) / BLOCK_WORK
-        if blocks <= 1 or most < 2:
+        blocks = min(len(self) * (row_cost or self.row_cost) / BLOCK_COST, most, MAX_BLOCKS)
+        if blocks < 2:
             return [function(slice(None))]
-        pairs = min(round(blocks / 4 + 0.3), most // 2, MAX_BLOCKS // 2)
-        return self.crew.map(function, row_blocks(len(self), -(-len(self) // (2 * pairs))))
+        return self.crew.map(function, row_blocks(len(self), -(-len(self) // int(blocks // 2 * 2))))
 
     def dot(self, coef: np.ndarray) -> np.ndarray:
         """Return X w."""
@@ -109,10 +116,10 @@ class Rows:
             loops.add_rows(self.matrix, self.index[part], factors[part], out)
             return out
 
-        if len(self) * self.row_length <= BLOCK_WORK:
+        if len(self) * self.row_cost < 2 * BLOCK_COST:
             return add(slice(None))
-        work = np.count_nonzero(factors != 0) * self.row_length
-        return _total(self._map(add, work / len(self) + 1, int(work / self.n_features / 8)))
+        cost = np.count_nonzero(factors != 0) * self.row_cost
+        return _total(self._map(add, cost / len(self) + 1, int(cost / self.n_features / 16)))
 
     def column_squares(self, weights: np.ndarray) -> np.ndarray:
         """Return the diagonal of Σ weight · x xᵀ."""
@@ -122,11 +129,11 @@ class Rows:
 
     def gram(self, weights: np.ndarray) -> np.ndarray:
         """Return Σ weight · (x, 1)(x, 1)ᵀ, of which only the lower triangle is meant."""
-        size = self.n_features + 1
+        size, (by_loop, by_blas) = self.n_features + 1, self._gram_costs()
 
         def add(part: slice) -> np.ndarray:
             index, out = self.index[part], np.zeros((size, size))
-            if self.is_sparse and self.gram_work == self.row_length**2:
+            if by_loop < by_blas:
                 loops.add_sparse_gram(self.matrix, index, weights[part], out)
                 return out
             roots = np.sqrt(weights[part])
@@ -139,7 +146,7 @@ class Rows:
 
         # A block must be worth its own matrix, in time and in memory.
         most = int(len(self) * self.row_length / size**2 / 2)
-        return _total(self._map(add, self.gram_work, most))
+        return _total(self._map(add, self.gram_cost, most))
 
     def inner_products(self) -> np.ndarray:
         """Return X Xᵀ."""
@@ -148,7 +155,7 @@ class Rows:
             signed = (a.view(f"i{a.itemsize}") for a in (columns, starts))
             whole = sparse.csr_array((values, *signed), shape=(starts.size - 1, self.n_features))
             part = whole[self.index].astype(np.float64, copy=False).tocsc()
-            common = np.diff(part.indptr) > len(self) / BLAS_ADVANTAGE
+            common = np.diff(part.indptr) > len(self) * BLAS_COST / SPARSE_COST
             rare, part = part[:, ~common], part[:, common]
             out, width = safe_sparse_dot(rare, rare.T, dense_output=True), part.shape[1]
         else:
@@ -180,10 +187,14 @@ def large_offsets(X: Any) -> np.ndarray:
     Such an offset is subtracted exactly, in float32 too.
     """
     offsets = np.zeros(X.shape[1])
-    candidates = X.indices[: X.indptr[1]]
-    for row in np.linspace(0, X.shape[0] - 1, 16, dtype=int):
-        present = X.indices[X.indptr[row] : X.indptr[row + 1]]
-        if not (candidates := np.intersect1d(candidates, present, assume_unique=True)).size:
+    candidates, first = X.indices[: X.indptr[1]], X.data[: X.indptr[1]]
+    # A few rows rule out nearly every column, and save reading it.
+    for row in np.linspace(X.shape[0] - 1, 0, 16, dtype=int):
+        span = slice(X.indptr[row], X.indptr[row + 1])
+        _, ours, theirs = np.intersect1d(candidates, X.indices[span], True, return_indices=True)
+        ours = ours[abs(first[ours]) > LARGE_OFFSET * abs(first[ours] - X.data[span][theirs])]
+        candidates, first = candidates[ours], first[ours]
+        if not candidates.size:
             return offsets
     columns = X[:, candidates]
     low, high = columns.min(axis=0).toarray().ravel(), columns.max(axis=0).toarray().ravel()

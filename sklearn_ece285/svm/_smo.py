@@ -45,7 +45,7 @@ def step_limit(n_rows: int, settings: Settings, can_rescue: bool) -> int:
         return settings.max_iter
     if can_rescue and settings.solver == "auto" and n_rows <= RESCUE_ROWS:
         return 20_000 + n_rows**2 // 8
-    return 1_000_000 + 500 * n_rows
+    return 5_000_000 + 500 * n_rows
 
 
 def solve_kernel(problem: Problem, start: Start, settings: Settings) -> Solution:
@@ -73,8 +73,8 @@ class _State:
     paired: bool
 
     def __getitem__(self, subset: np.ndarray) -> "_State":
-        arrays = self.beta, self.bends, self.low, self.high
-        return _State(*(array[subset] for array in arrays), self.paired)  # type: ignore[call-arg]
+        beta, bends, low, high = (a[subset] for a in (self.beta, self.bends, self.low, self.high))
+        return _State(beta, bends, low, high, self.paired)
 
     def is_free(self) -> np.ndarray:
         return (self.beta > self.low) & (self.beta < self.high)
@@ -135,7 +135,7 @@ def _phases(
         if not violation > target:
             break
         free = np.flatnonzero(state.is_free())
-        doubtful = np.count_nonzero(np.maximum(rise, fall) > -DOUBT * violation) - free.size
+        doubtful = int((np.maximum(rise, fall) > -DOUBT * violation).sum()) - free.size
         size = free.size + min(doubtful + 500, max(ACTIVE_ROWS, int(ACTIVE_SHARE * n_rows)))
         if n_rows <= 1.5 * size:
             cache = KernelCache(problem.rows, memory)

@@ -17,7 +17,7 @@ _LEAST_CURVATURE = 1e-12
 
 
 @inlined
-def _key(value: float, position: int) -> int:
+def _key(value: float, position: int) -> np.int64:
     """Return an integer that sorts as ``value`` does."""
     bits = np.float64(value).view(np.int64)
     return ((bits ^ ((bits >> 63) & (2**63 - 1))) & ~_POSITION) | position

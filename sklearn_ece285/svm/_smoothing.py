@@ -1,6 +1,6 @@
 """Descent on a hinge that is smoothed less and less.
 
-With slack z = 1 − t(w·x + b), a row's loss is rounded off over a ``width`` of z so that its slope is
+With slack z = 1 − t(w·x + b), a row's loss is rounded off over a ``width`` of z, to the slope
 
     α(z) = clip(anchor + C z / width, 0, C).
 
@@ -18,8 +18,6 @@ from .._compile import compiled
 from ._certificate import Problem, Solution, Start, Tick, better, certify_linear
 
 FIRST_WIDTH = 2.0
-# Given anchors, the first rounds are already done.
-WARM_WIDTH = 0.5
 NARROWING = 3.0
 # Below this width, rounding in z shows in α.
 LEAST_WIDTH = 1e-7
@@ -102,7 +100,7 @@ class _Descent:
             self.point[:-1], self.point[-1] = start.coef, start.intercept * problem.fit_intercept
             self.slack -= self._fall(self.point)
         if start.alpha is not None:
-            self.anchor, self.width = np.minimum(start.alpha / problem.bounds, 1.0), WARM_WIDTH
+            self.anchor, self.width = np.minimum(start.alpha / problem.bounds, 1.0), start.width
         self._move(self.slack, 0.0)
 
     def _fall(self, direction: np.ndarray) -> np.ndarray:
@@ -141,17 +139,17 @@ class _Descent:
         fall = self._fall(direction)
         state, norm = self._state(fall), direction[:-1] @ direction[:-1]
         low, high, step = 0.0, np.inf, 1.0
-        for _ in range(60):
+        for _ in range(200):
             first, second = _slope_along(*state, step)
             slope, curvature = first + step * norm - descent, second + norm
-            if abs(slope) <= slope_tolerance * descent or high - low < 1e-9 * low:
+            if abs(slope) <= slope_tolerance * descent or high - low < 1e-12 * low:
                 break
             low, high = (step, high) if slope < 0 else (low, step)
             newton = step - slope / curvature if curvature > 0 else np.inf
-            if low < newton < high:
+            if low < newton < min(high, 8 * step):
                 step = newton
             else:
-                step = 4 * low if high == np.inf else (low + high) / 2 if low else high / 4
+                step = 8 * low if high == np.inf else (low + high) / 2 if low else high / 4
         self.point += step * direction
         self._move(fall, step)
         return max(step, 1.0) * descent / 2
@@ -180,6 +178,12 @@ class _Descent:
         alpha = self.share * self.problem.bounds
         return certify_linear(self.problem, alpha, self.point[:-1], self.point[-1])
 
+    def refresh(self) -> None:
+        """Clear the rounding that the updates have gathered, as on the way from a far start."""
+        self.slack = 1 - self._fall(self.point)
+        self.share[:], self.pull[:] = 0.0, 0.0
+        self._move(self.slack, 0.0)
+
 
 def descend(
     problem: Problem,
@@ -202,6 +206,7 @@ def descend(
                 descent.narrow(directions)
         elif descent.is_stationary(tol) or gain <= 1e-12 * allowed:
             last, best = best, better(best, descent.certify())
-            if best.gap <= tol or (best is last and directions.second_order):
+            if best.gap <= tol or best is last:
                 return best.after(n_iter)
+            descent.refresh()
     return better(best, descent.certify()).after(max_iter)

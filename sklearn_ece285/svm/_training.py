@@ -13,7 +13,7 @@ from ._rows import Rows
 from ._small_pairs import solve_small_pairs
 from ._smo import solve_kernel
 
-# Problems with fewer entries spend their time in Python, where threads only get in each other's way.
+# Problems with fewer entries spend their time in Python, where threads only get in the way.
 PARALLEL_ENTRIES = 100_000
 # The hard margin is the soft one at a C that no α reaches. These are the values of C‖x‖² tried;
 # past the last, rounding hides the margin. A kernel matrix holds half the digits of its features.
@@ -56,7 +56,7 @@ class Training:
             solution = (solve_kernel if is_kernel else solve_linear)(problem, start, settings)
             machines.record(number, (slots, samples), signs, solution)
 
-        crew.map(solve, pending)
+        crew.map(solve, pending.tolist())
 
     def hard_margin(self, machines: Machines) -> None:
         """Find the least ‖w‖ with every margin at least 1, or raise if there is none."""

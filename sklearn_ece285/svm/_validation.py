@@ -29,8 +29,9 @@ class Data:
 
 
 def _is_plain(estimator: Any, X: Any) -> bool:
-    is_array = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in FLOATS
-    return is_array and not hasattr(estimator, "feature_names_in_")
+    is_csr = type(X) in (sparse.csr_array, sparse.csr_matrix) and estimator.kernel != "precomputed"
+    is_matrix = (is_csr or type(X) is np.ndarray) and X.ndim == 2 and min(X.shape) > 0
+    return is_matrix and X.dtype in FLOATS and not hasattr(estimator, "feature_names_in_")
 
 
 def check_finite(estimator: Any, X: Any) -> None:

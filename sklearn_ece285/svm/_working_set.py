@@ -50,8 +50,9 @@ def refine(
         if solution.gap <= 2 * part.gap:
             break  # rounding, not a row left out, is what remains
         # Where the dual value stalls, the set may only grow, so that the rounds end.
+        # So too past as many rows as features, where more rows cost little.
         kept[:] = False
-        if solution.dual <= last.dual * (1 + tol):
+        if solution.dual <= last.dual * (1 + tol) or chosen.size > problem.rows.n_features:
             kept[chosen] = True
     return best.after(n_iter - best.n_iter)
 
@@ -61,7 +62,7 @@ def _choose(problem: Problem, solution: Solution, kept: np.ndarray) -> np.ndarra
     sure = kept | (solution.alpha > 0)
     for sign in (-1, 1):
         sure[np.where(problem.signs == sign, slack, -np.inf).argmax()] = True
-    n_sure = np.count_nonzero(sure)
-    newcomers = min(np.count_nonzero((slack > 0) & ~sure), int(NEWCOMER_SHARE * n_sure))
+    n_sure = int(sure.sum())
+    newcomers = min(int(((slack > 0) & ~sure).sum()), int(NEWCOMER_SHARE * n_sure))
     size = min(n_sure + newcomers + SPARE_ROWS, slack.size)
     return np.sort(np.argpartition(np.where(sure, -np.inf, -slack), size - 1)[:size])
