@@ -108,8 +108,9 @@ class RowBlocks:
         usable = source.dtype == dtype and source.flags.c_contiguous and self.unit == 1
         self.dtype = dtype
         self._release_data()
-        self._data = data = None if usable else np.empty(self.shape, dtype)
-        self._state = state = np.empty(self.shape, dtype)
+        data: np.ndarray | None = None if usable else np.empty(self.shape, dtype)
+        state: np.ndarray = np.empty(self.shape, dtype)
+        self._data, self._state = data, state
 
         def fill(block: Block) -> None:
             if data is None:
@@ -122,8 +123,7 @@ class RowBlocks:
             if old is not None:
                 block.state[...] = old[block.rows]
             elif start_at_data:
-                block.state[...] = block.data
-                block.state[np.isnan(block.data)] = 0
+                block.state[...] = np.nan_to_num(block.data)
             else:
                 block.state[...] = 0
 

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._base import Estimator, fitting
 from .._parameters import Interval, StrOptions
 from ._noise import estimate_noise
-from ._projection import MAX_ITER, Model, project, size_range
+from ._projection import Model, project, size_range
 from ._split import FLOATS, require_room, split
 from ._svd import SOLVERS
 
@@ -42,7 +42,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     noise : float or "auto", default=0.0
         The standard deviation of dense noise on all entries; "auto" estimates it. If it is not
         zero, the constraint becomes the penalty ``‖X − L − S‖² / (2τ)``, with
-        ``τ = 1.6 · noise · (√n_samples + √n_features)``.
+        ``τ = 3 · noise · √max(n_samples, n_features)``.
     tol : float, default=1e-7
         Bound on ``‖X − L − S‖ / ‖X‖``, at least 1e-6 for float32 input. The test of optimality
         tightens and loosens with it.
@@ -218,7 +218,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         coordinates, unconverged = project(X, model)
         if unconverged:
             warnings.warn(
-                f"{unconverged} of {len(X)} rows did not converge in {MAX_ITER} iterations. "
+                f"{unconverged} of {len(X)} rows did not converge. "
                 "Scale the columns of X to similar sizes.",
                 ConvergenceWarning,
                 stacklevel=3,

@@ -1,15 +1,17 @@
 """Compiled entry-by-entry steps of the pursuit.
 
-The iteration keeps one array, the state ``T = E + C``. ``E`` is the current guess at ``X − L``,
-and ``C = Y / μ`` is the scaled multiplier. Thresholding ``T`` gives both back. A ``step`` holds
-five numbers, in the precision of the arrays:
+With ``E`` the current guess at ``X − L``, and ``C = Y / μ`` the scaled multiplier, the iteration
+keeps one array: the state ``T = X − E − C``. Clipping ``X − T`` gives ``C`` back, and with it
+``X − E``. Nothing is ever as large as an outlier, so even a huge one costs no precision.
 
-- ``bound`` and ``slope``, with which the state was written: ``C = clip(slope · T, ±bound)``. The
-  slope is one unless there is a noise term;
+A ``step`` holds five numbers, in the precision of the arrays:
+
+- ``bound`` and ``slope``, with which the state was written: ``C = clip(slope · (X − T), ±bound)``.
+  The slope is one unless there is a noise term;
 - ``ratio``, the old μ over the new one;
 - the bound and the slope at the new μ.
 
-NaN in ``X`` is a missing entry, which counts as zero and has no multiplier.
+NaN in ``X`` is a missing entry, which has no multiplier.
 """
 
 import numpy as np
@@ -19,7 +21,7 @@ from .._compile import compiled
 
 @compiled
 def _multiplier(x: float, state: float, bound: float, slope: float, zero: float) -> float:
-    clipped = min(max(slope * state, -bound), bound)
+    clipped = min(max(slope * (x - state), -bound), bound)
     return clipped if x == x else zero
 
 
@@ -40,9 +42,8 @@ def operand(X: np.ndarray, T: np.ndarray, step: np.ndarray) -> np.ndarray:
     out = np.empty(X.shape, X.dtype)
     xs, states, flat = X.ravel(), T.ravel(), out.ravel()
     for i in range(xs.size):
-        x = xs[i]
-        c = _multiplier(x, states[i], bound, slope, zero)
-        flat[i] = (x if x == x else zero) - (states[i] - c) + ratio * c
+        c = _multiplier(xs[i], states[i], bound, slope, zero)
+        flat[i] = states[i] + c + ratio * c
     return out
 
 
@@ -68,34 +69,32 @@ def advance(
     """Update the state for the new ``L``, and return the sums that ``Sums`` names."""
     bound, slope, ratio, new_bound, new_slope = step[0], step[1], step[2], step[3], step[4]
     zero, one, relax = X.dtype.type(0), X.dtype.type(1), X.dtype.type(relaxation)
-    residual = residual_l1 = sparse_l1 = zeros = data = zero
+    residual = residual_l1 = sparse_l1 = zeros = data = inliers = zero
     multiplier = multiplier_step = sparse_step = alignment = zero
     xs, states, lows = X.ravel(), T.ravel(), L.ravel()
     for i in range(xs.size):
         x, low = xs[i], lows[i]
-        seen = one if x == x else zero
-        value = x if x == x else zero
         c = _multiplier(x, states[i], bound, slope, zero)
-        e = states[i] - c
+        kept = states[i] + c
         c *= ratio
-        miss = value - low - e
-        state = e + c + relax * miss
-        states[i] = state
+        states[i] = state = kept + relax * (low - kept) - c
         new_c = _multiplier(x, state, new_bound, new_slope, zero)
-        new_e = state - new_c
-        r = seen * (value - low - new_e)
+        new_kept = state + new_c
+        r = new_kept - low if x == x else zero
         residual += r * r
         residual_l1 += abs(r)
-        sparse_l1 += seen * abs(new_e)
-        zeros += seen if abs(new_c) < new_bound else zero
-        data += value * value
+        sparse_l1 += abs(x - new_kept) if x == x else zero
+        zeros += one if abs(new_c) < new_bound and x == x else zero
+        data += x * x if x == x else zero
+        inliers += new_kept * new_kept
         multiplier += new_c * new_c
         multiplier_step += (new_c - c) * (new_c - c)
-        sparse_step += (new_e - e) * (new_e - e)
-        alignment += (miss + c - new_c) * low
-    sums = np.empty(9)
+        sparse_step += (new_kept - kept) * (new_kept - kept)
+        alignment += (kept - low + c - new_c) * low
+    sums = np.empty(10)
     sums[0], sums[1], sums[2], sums[3], sums[4] = residual, residual_l1, sparse_l1, zeros, data
-    sums[5], sums[6], sums[7], sums[8] = multiplier, multiplier_step, sparse_step, alignment
+    sums[5], sums[6], sums[7], sums[8] = inliers, multiplier, multiplier_step, sparse_step
+    sums[9] = alignment
     return sums
 
 
@@ -119,13 +118,13 @@ def settle(X: np.ndarray, T: np.ndarray, L: np.ndarray, bound: float, knee: floa
     The loss is the sum of absolute values, rounded off as Huber's is within ``knee`` of zero.
     """
     xs, states, lows = X.ravel(), T.ravel(), L.ravel()
-    bound = T.dtype.type(knee if knee > 0 else bound)
+    bound = knee if knee > 0 else bound
     loss = 0.0
     for i in range(xs.size):
         x = xs[i]
         error = x - lows[i] if x == x else 0.0
-        state = T.dtype.type(error) if knee > 0 else states[i]
-        states[i] = state - min(max(state, -bound), bound) if x == x else 0.0
+        excess = error if knee > 0 else x - states[i]
+        states[i] = excess - min(max(excess, -bound), bound) if x == x else 0.0
         size = abs(error)
         loss += size - knee / 2 if size >= knee else size * size / (2 * knee)
     return loss

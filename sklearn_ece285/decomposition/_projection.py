@@ -8,6 +8,7 @@ Since ``‖L‖* = min ½(‖A‖² + ‖B‖²)`` over ``L = ABᵀ``, each row 
 with Huber's loss in place of the norm under a noise term. A new row gets the solution of the same
 problem, by alternating directions with ``V`` and ``Σ`` held. Rows share the matrix products, at
 4·rank operations per entry and iteration, but each steers its own μ and stops by itself.
+The few rows that are slow to converge are finished by ``_interior``.
 
 The first term would shrink a row far larger than the training rows. Such a row is solved as if it
 had an ordinary size, by *stretching* ``Σ``.
@@ -19,14 +20,18 @@ import numpy as np
 
 from .._compile import compiled, read_only
 from .._threads import checkpoint, row_blocks, team
+from ._interior import refine
 
-MAX_ITER = 3000
+# Past this many iterations, and one more for each component, the interior-point method is cheaper.
+_ITERATIONS = 20
 _BLOCK_ENTRIES, _LEAST_ROWS = 25_000, 50
 # A row's size is judged from at most this many of its entries.
 _SIZE_SAMPLE = 256
-# A row is done when both a step, beside its low-rank part, and its dual residual are small.
-_STEP_LIMIT, _DUAL_LIMIT = 1e-4, 2e-2
-_RELAXATION = 1.5
+# A row is done when its coordinates have settled and its dual residual is small, by a limit that
+# grows with the width as the fit's does with size.
+_CHANGE_LIMIT = 1.5e-4
+_NARROW, _NARROW_LIMIT, _WIDE_LIMIT = 30, 1.2e-2, 0.2
+_RELAXATION, _DRIFT, _GAIN_HALF_LIFE = 1.4, 1.3, 20
 
 
 class Model(NamedTuple):
@@ -90,10 +95,21 @@ def _start(X: np.ndarray, sizes: np.ndarray) -> tuple:
 
 
 @compiled
-def _shrink(Z: np.ndarray, weights: np.ndarray, per_row: np.ndarray, rows: np.ndarray) -> None:
-    for k, i in enumerate(rows):
+def _shrink(
+    Z: np.ndarray, weights: np.ndarray, per_row: np.ndarray, rows: np.ndarray, out: np.ndarray
+) -> np.ndarray:
+    """Shrink ``Z``, copy it to ``out[rows]``, and return each row's relative change there."""
+    changes = np.empty(len(rows))
+    for k in range(len(rows)):
+        i = rows[k]
+        change = size = 0.0
         for j in range(len(weights)):
-            Z[k, j] *= weights[j] / (weights[j] + per_row[i])
+            z = Z[k, j] * weights[j] / (weights[j] + per_row[i])
+            change += abs(z - out[i, j])
+            size += abs(z)
+            Z[k, j] = out[i, j] = z
+        changes[k] = change / size if size else 0.0
+    return changes
 
 
 @compiled
@@ -105,45 +121,45 @@ def _advance(
     bounds: np.ndarray,
     knees: np.ndarray,
     rows: np.ndarray,
+    changes: np.ndarray,
     n_iter: int,
 ) -> int:
     """Take a step on each of ``rows``, move those not yet done to the front, and count them.
 
-    ``C`` is the multiplier over μ, and ``M = X − E + C`` the operand, whose rows, like those of
-    ``L``, are in the order of ``rows``. ``bounds`` is λ/μ.
+    ``C`` is the multiplier over μ, ``bounds`` is λ/μ, and ``M = X − E + C`` is the operand. The
+    rows of ``M`` and ``L`` are in the order of ``rows``. The next operand replaces ``L``.
     """
-    relax = _RELAXATION if n_iter else 1.0
+    width = X.shape[1]
+    relax, gain = _RELAXATION if n_iter else 1.0, 1 / (1 + n_iter / _GAIN_HALF_LIFE)
+    drift = _DRIFT ** (gain * gain)
+    limit = min(max(_NARROW_LIMIT * np.sqrt(width / _NARROW), _NARROW_LIMIT), _WIDE_LIMIT)
     left = 0
     for k in range(len(rows)):
         i = rows[k]
-        x, c, m, low, bound = X[i], C[i], M[k], L[k], bounds[i]
+        bound = bounds[i]
         slope, scale = bound / (bound + knees[i]), 1 / bound
-        dual_step = primal_step = dual = fitted = 0.0
-        for j in range(len(x)):
-            # The sparse part is x less `kept`, which stays small however large an outlier is.
-            kept = m[j] - c[j]
-            moved = kept + relax * (low[j] - kept) - c[j]
-            new_c = min(max(slope * (x[j] - moved), -bound), bound) if x[j] == x[j] else 0.0
-            dual_step += ((new_c - c[j]) * scale) ** 2
+        dual_step = primal_step = dual = 0.0
+        for j in range(width):
+            x, c, low = X[i, j], C[i, j], L[k, j]
+            # Holding X − E, and not E, keeps a huge outlier's rounding out of the other entries.
+            kept = M[k, j] - c
+            moved = kept + relax * (low - kept) - c
+            new_c = min(max(slope * (x - moved), -bound), bound) if x == x else 0.0
+            dual_step += ((new_c - c) * scale) ** 2
             primal_step += ((moved + new_c - kept) * scale) ** 2
             dual += (new_c * scale) ** 2
-            fitted += (low[j] * scale) ** 2
-            c[j], m[j] = new_c, moved + new_c
-        step = dual_step + primal_step
-        stationary = step <= (relax * _DUAL_LIMIT) ** 2 * dual
-        if step <= 1e-24 * fitted or (stationary and step <= _STEP_LIMIT**2 * max(fitted, dual)):
+            C[i, j], M[k, j] = new_c, moved + new_c
+        stationary = dual_step + primal_step <= (relax * limit) ** 2 * dual
+        if stationary and changes[k] <= _CHANGE_LIMIT:
             continue
-        balance = np.sqrt((dual_step + 1e-60) / (primal_step + 1e-60)) / 0.6
-        growth = min(max(1 + (np.sqrt(balance) - 1) / (1 + n_iter / 20), 0.5), 3.0)
-        ratio = 1 / (max(growth, 1.5) if stationary and bound > knees[i] else growth)
+        balance = np.sqrt(np.sqrt((dual_step + 1e-60) / (primal_step + 1e-60)))
+        growth = min(max(1 + gain * (balance - 1), 0.5) * drift, 3.0)
+        ratio = 1 / (max(growth, 1 + gain / 2) if stationary and bound > knees[i] else growth)
         bounds[i] *= ratio
-        rows[left], target = i, M[left]
-        for j in range(len(x)):
-            c[j] *= ratio
-        for j in range(len(x)):
-            low[j] = m[j] + c[j]
-        for j in range(len(x)):
-            target[j] = low[j]
+        for j in range(width):
+            c = ratio * C[i, j]
+            C[i, j], L[left, j] = c, M[k, j] + c
+        rows[left] = i
         left += 1
     return left
 
@@ -163,16 +179,16 @@ def _solve(X: np.ndarray, model: Model, out: np.ndarray) -> int:
     M, bounds = _start(X, sizes)
     C, L, rows = np.zeros(X.shape), np.empty(X.shape), np.arange(len(X))
     knees, weights = model.lam * model.tau * stretch, model.lam * model.values
-    for n_iter in range(MAX_ITER):
+    for n_iter in range(_ITERATIONS + len(weights)):
         checkpoint()
         Z = M[: len(rows)] @ model.basis.T
-        _shrink(Z, weights, bounds / stretch, rows)
-        out[rows] = Z
+        changes = _shrink(Z, weights, bounds / stretch, rows, out)
         np.dot(Z, model.basis, out=L[: len(rows)])
-        rows = rows[: _advance(X, C, M, L, bounds, knees, rows, n_iter)]
+        rows = rows[: _advance(X, C, M, L, bounds, knees, rows, changes, n_iter)]
+        M, L = L, M
         if not len(rows):
-            break
-    return len(rows)
+            return 0
+    return refine(X, model.basis, weights, model.lam * model.tau, stretch, bounds, rows, out)
 
 
 def project(X: np.ndarray, model: Model) -> tuple[np.ndarray, int]:
@@ -180,7 +196,7 @@ def project(X: np.ndarray, model: Model) -> tuple[np.ndarray, int]:
     coordinates = np.zeros((len(X), len(model.values)))
     if not coordinates.size:
         return coordinates, 0
-    model = model._replace(basis=model.basis.astype(np.float64, copy=False))
+    model = model._replace(basis=read_only(np.ascontiguousarray(model.basis, np.float64)))
     with team() as members:
         left = members.map(lambda rows: _solve(X[rows], model, coordinates[rows]), _cuts(X))
     return coordinates, sum(left)

@@ -22,20 +22,25 @@ import numpy as np
 from . import _kernels
 from ._blocks import Block, RowBlocks
 from ._solution import Solution, assemble, lower_bound
-from ._steering import Status, Steering, Sums, measure
+from ._steering import OUTLIER_WEIGHT, Status, Steering, Sums, measure
 from ._svd import SingularValues
 
 # Over-relaxation speeds a slow convergence, but its overshoot would limit an exact recovery's.
 _RELAXATION, _EXACT_RELAXATION = 1.6, 1.3
-_CLOSING_GROWTH = 4.0
+_CLOSING_GROWTH, _EXACT_GROWTH = 6.0, 2.0
 # An exact recovery converges quickly by itself: it halves its residual within these iterations.
 _PATIENCE = 6
 # Below this size, changing precision costs more than single precision saves.
 _SINGLE_ENTRIES = 30_000
+# Outliers far larger than this, beside the typical entry, could overflow it.
+_SINGLE_RANGE = 1e3
 # Data is rescaled only if its squares could leave the range of single precision.
 _SAFE_SIZES = (1e-5, 1e7)
 # With a noise term, the residual needs only to vanish beside the noise.
 _NOISE_SHARE = 1e-3
+_EPS = {dtype: float(np.finfo(dtype).eps) for dtype in (np.float32, np.float64)}
+# The least relative residual that each precision can vouch for.
+_ROUNDING: dict[type, float] = {np.float32: 1e-6, np.float64: 1e-14}
 
 
 @dataclass(frozen=True)
@@ -56,47 +61,61 @@ def pursue(
     blocks: RowBlocks, settings: Settings, dtype: type, advance: Callable[..., None]
 ) -> Solution:
     """Split a tall matrix into parts of ``dtype``, calling ``advance`` after each iteration."""
-    run = _Pursuit(blocks, settings, float(np.finfo(dtype).eps))
+    run = _Pursuit(blocks, settings, dtype)
     while not run.done and run.n_iter < settings.max_iter:
         run.iterate()
         advance(residual=run.relative_residual, rank=len(run.values))
     return run.solution(dtype)
 
 
+def _survey(block: Block) -> np.ndarray:
+    """Return how many entries are observed, and their mean and upper quartile times that."""
+    X = block.read()
+    count, total = _kernels.survey(X)
+    sizes = np.abs(X.ravel()[:: X.size // 500 | 1])
+    sizes = np.sort(sizes[sizes > 0])
+    return np.array([count, total, count * sizes[3 * len(sizes) // 4] if len(sizes) else total])
+
+
 class _Pursuit:
     """The small quantities of a run. ``threshold`` is 1/μ, and sizes are in the blocks' unit."""
 
-    def __init__(self, blocks: RowBlocks, settings: Settings, output_eps: float) -> None:
+    def __init__(self, blocks: RowBlocks, settings: Settings, dtype: type) -> None:
         self.blocks, self.settings, self.lam = blocks, settings, settings.lam
-        self.observed, total = blocks.sum(lambda block: _kernels.survey(block.read()))
+        self.observed, total, quartiles = blocks.sum(_survey).tolist()
         if not self.observed:
             raise ValueError("Every entry of X is missing (NaN), so there is nothing to fit.")
         if total == inf:
             raise ValueError("The entries of X are too large: their sum overflows. Scale X down.")
-        typical = total / self.observed or 1.0
+        mean = total / self.observed or 1.0
+        typical = min(mean, OUTLIER_WEIGHT * quartiles / self.observed) or mean
         if not _SAFE_SIZES[0] < typical < _SAFE_SIZES[1]:
             blocks.rescale(ldexp(0.5, frexp(typical)[1]))
         self.tau = settings.tau / blocks.unit
-        self.tol = max(settings.tol, 8 * output_eps)
+        self.tol = max(settings.tol, _ROUNDING[dtype])
         self.steered = settings.mu_growth is None
         entries = blocks.shape[0] * blocks.shape[1]
         self.steering = Steering(entries, settings.tol)
-        self.svd = SingularValues(blocks, settings.svd_solver, settings.seed)
+        self.svd = SingularValues(
+            blocks, settings.svd_solver, settings.seed, exact=not self.steered
+        )
 
         if settings.mu is not None:
             threshold = 1 / (settings.mu * blocks.unit)
         elif settings.mu_growth == 1:
-            threshold = 4 * typical / blocks.unit
+            threshold = 4 * mean / blocks.unit
         else:
             threshold = typical / blocks.unit * sqrt(blocks.shape[0])
         self.threshold = self.next_threshold = threshold
-        # Starting with the large entries in S keeps them from filling the first spectra.
-        self.clipped_start = self.steered and settings.mu is None
         single = self.steered and self.svd.allows_single and entries >= _SINGLE_ENTRIES
-        blocks.load(np.float32 if single else np.float64, start_at_data=self.clipped_start)
+        single = single and mean < _SINGLE_RANGE * typical and settings.mu is None
+        # From a state of zero, the large entries begin in S and stay out of the first spectra.
+        clipped = self.steered and settings.mu is None
+        blocks.load(np.float32 if single else np.float64, start_at_data=not clipped)
 
-        self.n_iter, self.done, self.optimal = 0, False, False
+        self.n_iter, self.done, self.optimal, self.exact = 0, False, False, False
         self.relaxation = 1.0
+        self.values, self.vectors = np.empty(0), np.empty(0)  # of L
         self.residuals: list[float] = []
         self.bound: float | None = None  # on the optimum; set when the closing begins
 
@@ -107,12 +126,13 @@ class _Pursuit:
         dtype, old, threshold = self.blocks.dtype, self.threshold, self.next_threshold
         closing = self.bound is not None
         ratio = threshold / old if self.n_iter else 0.0
-        step = np.array([*self._clipping(old), ratio, *self._clipping(threshold)], dtype)
-        if not closing:
+        step: np.ndarray = np.array([*self._clipping(old), ratio, *self._clipping(threshold)], dtype)
+        if not closing or self.exact:
+            most = len(self.values) if closing else None
             self.vectors = np.empty(0)  # free them before the eigensolver needs the room
-            values, self.vectors = self.svd(step, threshold)
+            values, self.vectors = self.svd(step, threshold, most)
             self.values = values - threshold
-        vectors = self.vectors.astype(dtype, copy=False)
+        vectors: np.ndarray = self.vectors.astype(dtype, copy=False)
         weighted = vectors * (self.values / (self.values + threshold)).astype(dtype, copy=False)
         relaxation = 1.0 if closing else self.relaxation
         totals = self.blocks.sum(Block.advance, step, weighted, vectors, relaxation)
@@ -120,19 +140,20 @@ class _Pursuit:
         self.threshold = threshold
         self.n_iter += 1
 
-        residual, norm = sqrt(sums.residual), sqrt(sums.data)
+        residual, norm = sqrt(sums.residual), sqrt(max(sums.inliers, sums.multiplier))
         self.residuals.append(residual)
-        self.relative_residual = residual / (norm or 1.0)
-        self.feasible = residual <= max(
-            self.tol * norm, _NOISE_SHARE * self.lam * self.tau * sqrt(self.observed)
+        size = min(sqrt(sums.data), OUTLIER_WEIGHT * norm if self.steered else inf)
+        self.relative_residual = residual / (size or 1.0)
+        self.feasible = max(self.relative_residual, _ROUNDING[dtype]) <= self.tol or (
+            residual < _NOISE_SHARE * self.lam * self.tau * sqrt(self.observed)
         )
         if closing:
-            self.done, growth = self.feasible, _CLOSING_GROWTH
+            self.done, growth = self.feasible, _EXACT_GROWTH if self.exact else _CLOSING_GROWTH
         else:
             self.status = measure(sums, float(self.values.sum()), self.lam, threshold, relaxation)
             growth = self._steer(self.status, sums)
         # Below this, the multiplier would be lost in the rounding of the state.
-        floor = min(np.finfo(np.float64).eps * norm / sqrt(self.observed), threshold)
+        floor = min(_EPS[np.float64] * norm / sqrt(self.observed), threshold)
         self.next_threshold = max(threshold / growth, floor)
         if not self.done:
             self._keep_precision(residual, norm)
@@ -143,17 +164,17 @@ class _Pursuit:
             self.optimal = self.optimal or self.steering.optimal(status)
             self.done = self.feasible
             return self.settings.mu_growth
-        self.optimal = self.steering.optimal(status)
+        self.optimal = self.steering.optimal(status) and self.svd.complete
         self.done = self.optimal and self.feasible
         rank = len(self.values)
         # More exact entries than L has degrees of freedom are the sign of an exact recovery.
-        exact = sums.zeros > 1.2 * rank * (sum(self.blocks.shape) - rank)
+        self.exact = exact = sums.zeros > 1.2 * rank * (sum(self.blocks.shape) - rank)
         self.relaxation = _EXACT_RELAXATION if exact else _RELAXATION
         if self.optimal and not self.done and not self.tau:
             earlier = self.residuals[-1 - _PATIENCE] if self.n_iter > _PATIENCE else inf
             if not exact or self.residuals[-1] > earlier / 2:
                 self.bound = self._lower_bound()
-                return _CLOSING_GROWTH
+                return _EXACT_GROWTH if exact else _CLOSING_GROWTH
         return self.steering.growth(status, self.n_iter, not exact and self.threshold > self.tau)
 
     def _keep_precision(self, residual: float, norm: float) -> None:
@@ -162,9 +183,9 @@ class _Pursuit:
         squaring = 0.0 if closing else self.svd.squared_scale / self.next_threshold
         room = min(residual, self.next_threshold)
         if self.blocks.dtype == np.float32:
-            if np.finfo(np.float32).eps * (10 * norm + squaring) > room:
+            if _EPS[np.float32] * (10 * norm + squaring) >= room:
                 self.blocks.load(np.float64)
-        elif np.finfo(np.float64).eps * 10 * squaring > room:
+        elif _EPS[np.float64] * 10 * squaring > room:
             self.svd.stop_squaring()
 
     def _lower_bound(self) -> float:
@@ -175,7 +196,7 @@ class _Pursuit:
         low_rank, sparse, factors, objective = assemble(
             self.blocks, self.vectors, self.lam * self.threshold, self.lam, self.tau, dtype
         )
-        rounding = 16 * np.finfo(np.float64).eps
+        rounding = 16 * _EPS[np.float64]
         return Solution(
             low_rank=low_rank,
             sparse=sparse,

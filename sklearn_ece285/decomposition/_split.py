@@ -22,9 +22,9 @@ from ._steering import DEFAULT_TOL
 
 FLOATS = [np.float64, np.float32]
 
-# τ is this multiple of the spectral norm of the noise. The margin is for the outliers, each of
-# which leaves as much in the residual as the largest noise does.
-_NOISE_MARGIN = 1.6
+# An outlier is this many standard deviations out, at the default λ. That also puts τ at least half
+# as much again above the spectral norm of the noise, which so stays out of L.
+_NOISE_MARGIN = 3.0
 # Small matrices can need thousands of iterations, and can afford them.
 _ITERATION_BUDGET, _ITERATION_RANGE = 1e9, (1_000, 20_000)
 # The solver's arrays and the results, in double-precision copies of the input.
@@ -43,7 +43,7 @@ class Split:
 
 def require_room(X: ArrayLike) -> None:
     """Refuse an array that is too large, before validation reads or copies it."""
-    shape = getattr(X, "shape", ())
+    shape: tuple[int, ...] = getattr(X, "shape", ())
     if len(shape) == 2 and not issparse(X):
         job = f"Robust PCA of a {shape[0]}×{shape[1]} matrix"
         copies = _COPIES + (getattr(X, "dtype", object) not in FLOATS)
@@ -69,7 +69,7 @@ def split(
     least, most = _ITERATION_RANGE
     settings = Settings(
         lam=1 / sqrt(max(X.shape)) if lam is None else float(lam),
-        tau=_NOISE_MARGIN * float(noise) * (sqrt(X.shape[0]) + sqrt(X.shape[1])),
+        tau=_NOISE_MARGIN * float(noise) * sqrt(max(X.shape)),
         tol=float(tol),
         max_iter=max_iter or int(min(max(_ITERATION_BUDGET / X.size, least), most)),
         mu=None if mu is None else float(mu),

@@ -10,6 +10,8 @@ from math import sqrt
 from typing import NamedTuple
 
 DEFAULT_TOL = 1e-7
+# In the sizes that tolerances are relative to, outliers count for at most this many times the rest.
+OUTLIER_WEIGHT = 20.0
 
 # Limits on the dual residual at the default tol. The first keeps small problems within 1e-4 of an
 # interior-point solver's optimum. On large ones the same residual is spread over many more
@@ -18,8 +20,9 @@ _SMALL_LIMIT, _SMALL_ENTRIES = 3e-3, 2e4
 _LARGE_LIMIT = 4e-2
 # The dual residual's part along L shows a slow drift that its norm hides, so it weighs more.
 _ALIGNMENT_WEIGHT = 15.0
-# The share of the objective that the primal residual may be worth, at the default tol.
-_COST_LIMIT = 3e-5
+# The share of the objective that the primal residual may be worth, likewise. The closing
+# iterations win most of it back.
+_SMALL_COST, _LARGE_COST = 4e-5, 1.2e-4
 # μ is steered so that the multiplier and the sparse part move alike. At first it also drifts up by
 # this factor per iteration, which brings in the smaller singular values sooner.
 _DRIFT = 1.3
@@ -35,6 +38,7 @@ class Sums(NamedTuple):
     sparse_l1: float
     zeros: float  # how many observed entries are not outliers
     data: float  # ‖X‖²
+    inliers: float  # ‖X − E‖²
     multiplier: float  # ‖C‖²
     multiplier_step: float  # ‖change in C‖²
     sparse_step: float  # ‖change in E‖²
@@ -52,7 +56,8 @@ class Status(NamedTuple):
 
 def measure(sums: Sums, nuclear: float, lam: float, threshold: float, relaxation: float) -> Status:
     """Turn an iteration's sums into relative residuals."""
-    objective = nuclear + lam * (sums.sparse_l1 + sums.residual_l1) or 1.0
+    objective = nuclear + lam * (sums.sparse_l1 + sums.residual_l1)
+    objective = min(objective, OUTLIER_WEIGHT * (nuclear + threshold)) or 1.0
     size = relaxation * sqrt(sums.multiplier) or threshold
     multiplier_step, sparse_step = sqrt(sums.multiplier_step) / size, sqrt(sums.sparse_step) / size
     alignment = _ALIGNMENT_WEIGHT * abs(sums.alignment) / (threshold * objective)
@@ -65,9 +70,9 @@ class Steering:
 
     def __init__(self, entries: int, tol: float) -> None:
         looseness = tol / DEFAULT_TOL
-        limit = min(_SMALL_LIMIT * sqrt(max(entries / _SMALL_ENTRIES, 1)), _LARGE_LIMIT)
-        self.dual_limit = min(limit * looseness**0.25, 0.2)
-        self._cost_limit = _COST_LIMIT * sqrt(looseness)
+        size = sqrt(max(entries / _SMALL_ENTRIES, 1))
+        self.dual_limit = min(min(_SMALL_LIMIT * size, _LARGE_LIMIT) * looseness**0.25, 0.2)
+        self._cost_limit = min(_SMALL_COST * size, _LARGE_COST) * sqrt(looseness)
 
     def optimal(self, status: Status) -> bool:
         return status.dual <= self.dual_limit and status.cost <= self._cost_limit

@@ -29,6 +29,8 @@ SOLVERS = ("auto", "gram", "full", "randomized", "arpack", "fbpca")
 _SUBSPACE_COLUMNS = 250
 # A partial method carries this many vectors beyond those it needs, to see where they end.
 _SPARE = 10
+# While the outliers move into S, the rank can burst for an iteration or two.
+_BURSTS = 2
 # Divide and conquer is the fastest eigensolver, but needs two more matrices of workspace.
 _ROOMY_ASPECT, _ROOMY_COLUMNS = 3, 400
 
@@ -64,18 +66,25 @@ def _gram_times(block: Block, step: np.ndarray, basis: np.ndarray) -> np.ndarray
 
 
 def _triangle(*parts: np.ndarray) -> np.ndarray:
-    return np.linalg.qr(np.vstack(parts), mode="r")
+    return np.asarray(np.linalg.qr(np.vstack(parts), mode="r"))
 
 
 class SingularValues:
-    """Decomposes the operand of each iteration, and learns from one for the next."""
+    """Decomposes the operand of each iteration, and learns from one for the next.
 
-    def __init__(self, blocks: RowBlocks, method: str, seed: int) -> None:
+    Unless every iteration must be ``exact``, "auto" may use subspace iteration, and may ride out
+    a passing burst of rank on the leading values alone. ``complete`` is false while it does.
+    """
+
+    def __init__(self, blocks: RowBlocks, method: str, seed: int, *, exact: bool) -> None:
+        self._exact = exact
         self._blocks, self._method, self._seed = blocks, method, seed
         self._n = blocks.shape[1]
         self._rank = 0
         self._basis = np.empty((self._n, 0))
         self._dominant: np.ndarray | None = None
+        self._bursts_left = _BURSTS
+        self.complete = True
         self.squared_scale = 0.0
         """The size of the terms of the last Gram matrix, to which its rounding is relative."""
 
@@ -88,20 +97,21 @@ class SingularValues:
         if self._method == "auto":
             self._method = "full"
 
-    def __call__(self, step: np.ndarray, threshold: float) -> Spectrum:
-        """Return exactly the values above ``threshold``."""
-        deflated = False
+    def __call__(self, step: np.ndarray, threshold: float, most: int | None) -> Spectrum:
+        """Return the values above ``threshold``, or the ``most`` largest of them."""
+        deflated, self.complete = False, True
+        wanted = threshold if most is None else np.inf
         if self._method == "full":
             found = self._by_qr(step)
         elif not self.allows_single:
-            found = self._by_library(step, threshold)
-        elif self._suits_subspace() and (partial := self._by_subspace(step, threshold)):
+            found = self._by_library(step, wanted)
+        elif self._suits_subspace() and (partial := self._by_subspace(step, wanted)):
             found = partial
         else:
             deflated = self._blocks.dtype == np.float32 and self._dominant is not None
             found = self._by_gram(step, self._dominant if deflated else None)
         values, vectors = found
-        self._rank = rank = int(np.count_nonzero(values > threshold))
+        self._rank = rank = int(np.count_nonzero(values[:most] > threshold))
         if self._blocks.dtype == np.float32 and len(values) > 1:
             dominates = values[0] > 3 * values[1]
             self._dominant = vectors[:, 0].astype(np.float32) if dominates else None
@@ -115,7 +125,7 @@ class SingularValues:
         return rank + rank // 10 + _SPARE
 
     def _suits_subspace(self) -> bool:
-        large = self._method == "auto" and self._n >= _SUBSPACE_COLUMNS
+        large = self._method == "auto" and not self._exact and self._n >= _SUBSPACE_COLUMNS
         return large and 4 * self._width(self._rank) <= self._n
 
     def _generator(self) -> np.random.Generator:
@@ -154,6 +164,10 @@ class SingularValues:
             found = self._refine(step, basis)
             if np.count_nonzero(found.values > threshold) <= width - _SPARE // 2:
                 return found
+            if self._bursts_left and 16 * width > self._n:
+                self._bursts_left -= 1
+                self.complete = False
+                return found
             basis, width = found.vectors, 2 * width
         return None
 
@@ -162,7 +176,7 @@ class SingularValues:
         if not basis.size:
             return Spectrum(np.empty(0), basis)
         dtype = self._blocks.dtype
-        rounded = np.ascontiguousarray(basis, dtype)
+        rounded: np.ndarray = np.ascontiguousarray(basis, dtype)
         image = self._blocks.sum(_gram_times, step, rounded, entries=basis.size)
         sizes, turn = symmetric_spectrum(rounded.T @ image)
         # Directions that rounding cannot tell from zero are left out.
