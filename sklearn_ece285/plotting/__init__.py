@@ -2,5 +2,11 @@
 
 from ._margin import MarginDisplay
 from ._network import MisclassifiedImagesDisplay, TrainingHistoryDisplay
+from ._separation import SeparationDisplay
 
-__all__ = ["MarginDisplay", "MisclassifiedImagesDisplay", "TrainingHistoryDisplay"]
+__all__ = [
+    "MarginDisplay",
+    "MisclassifiedImagesDisplay",
+    "SeparationDisplay",
+    "TrainingHistoryDisplay",
+]
