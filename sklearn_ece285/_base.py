@@ -1,10 +1,13 @@
 """What all our estimators share: fits that are all or nothing, and versioned pickles."""
 
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 from sklearn.base import BaseEstimator
+
+from ._cluster import is_dask
 
 FORMAT_VERSION = 1
 
@@ -15,7 +18,15 @@ class Estimator(BaseEstimator):
     """An estimator whose pickle holds parameters, plain arrays and a format version."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_format_version": FORMAT_VERSION}
+        state = {**super().__getstate__(), "_format_version": FORMAT_VERSION}
+        # Dask arrays refer to a cluster that will be gone, and may be larger than memory.
+        if remote := [name for name, value in state.items() if name[-1] == "_" and is_dask(value)]:
+            warnings.warn(
+                f"{', '.join(remote)} are Dask arrays and are not saved with the model, which "
+                "works without them. To keep one, write it out with to_zarr.",
+                stacklevel=2,
+            )
+        return {name: value for name, value in state.items() if name not in remote}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)

@@ -12,8 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from .._cluster import gather
+
 # Sums of bounds that agree to this share are taken as equal: their difference is rounding.
 TIE = 1e-12
+# Up to the first number of bends, all are sorted. More than the second are never held at once.
+SORTED_BENDS, MOST_BENDS = 2000, 50_000
 # The gap of a solution that is exact but for rounding.
 EXACT_GAP = 1e-11
 # Margins this close to 1 count as met, after w is stretched.
@@ -25,7 +29,11 @@ Tick = Callable[[float], None]
 
 @dataclass(frozen=True)
 class Problem:
-    """``rows`` is a ``Rows`` or a ``KernelRows``, ``signs`` holds t, and ``bounds`` each Cᵢ > 0."""
+    """``signs`` holds t, and ``bounds`` each Cᵢ > 0.
+
+    ``rows`` is a ``Rows``, a ``KernelRows``, or a ``RemoteRows``, with which every vector that has
+    a value per row is a ``Remote``.
+    """
 
     rows: Any
     signs: np.ndarray
@@ -108,15 +116,30 @@ def best_intercept(problem: Problem, scores: np.ndarray, guess: float) -> float:
     bends, bounds = problem.signs - scores, problem.bounds
     target = bounds @ (problem.signs > 0)
     tie = TIE * min(target, bounds.sum() - target)
-    for radius in (1e-3, 3e-2, 1.0, np.inf) if bends.size > 2000 else (np.inf,):
-        below = bends < guess - radius
-        near = np.flatnonzero(~below & ~(bends > guess + radius))
-        near = near[np.argsort(bends[near])]
-        slopes = np.cumsum(np.append(bounds @ below, bounds[near])) - target
-        if slopes[0] < -tie and slopes[-1] > tie:
+
+    def slope(at: float) -> float:
+        return bounds @ (bends <= at) - target
+
+    # Find an interval over which the slope turns from falling to rising.
+    radius = 1e-3 if len(problem.rows) > SORTED_BENDS else np.inf
+    while radius < np.inf and not (slope(guess - radius) < -tie and slope(guess + radius) > tie):
+        radius = 30 * radius if radius < 1e3 else np.inf
+    low, high = guess - radius, guess + radius
+    for _ in range(100):
+        near = np.flatnonzero((bends > low) & (bends <= high))
+        if near.size <= MOST_BENDS:
             break
-    ends = np.searchsorted(slopes[1:], [-tie, tie]).clip(max=near.size - 1)
-    return float(bends[near[ends]].mean())
+        least, most = bends[near].min(), bends[near].max()
+        middle = least / 2 + most / 2
+        if not least < middle < most:
+            return float(middle)
+        if abs(rise := slope(middle)) <= tie:
+            return float(bends[bends <= middle].max() + bends[bends > middle].min()) / 2
+        low, high = (middle, high) if rise < 0 else (low, middle)
+    places, rises = gather(bends[near], bounds[near])
+    order = np.argsort(places)
+    ends = np.searchsorted(slope(low) + np.cumsum(rises[order]), [-tie, tie])
+    return float(places[order[ends.clip(max=order.size - 1)]].mean()) if order.size else guess
 
 
 def certify(

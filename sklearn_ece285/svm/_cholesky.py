@@ -15,5 +15,7 @@ def factorise(matrix: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         lifted = matrix + np.diag(lift * abs(matrix.diagonal()))
         factor, failed = dpotrf(lifted.T, clean=False, overwrite_a=True)
     if failed:
-        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+        raise np.linalg.LinAlgError(
+            "The solver needs a positive semidefinite kernel; use solver='auto'."
+        )
     return lambda right: dpotrs(factor, right)[0]

@@ -1,6 +1,7 @@
 """The maximum-margin classifier."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from numbers import Real
 from typing import Any, Self
 
@@ -8,9 +9,12 @@ import numpy as np
 from sklearn.utils import check_array
 
 from .._base import fitting
+from .._cluster import is_dask
 from .._parameters import Interval
-from ._estimator import BaseHingeLossSVC, orientation
+from ._attributes import orientation
+from ._estimator import BaseHingeLossSVC
 from ._multiclass import Machines
+from ._on_cluster import data_on_cluster
 from ._validation import Data, check_training_data
 
 
@@ -50,7 +54,7 @@ class HingeLossSVC(BaseHingeLossSVC):
         The largest ``dual_gap_`` accepted without a ``ConvergenceWarning``.
     max_iter : int or "auto", default="auto"
         The most iterations for one two-class problem: steps, passes over the data for
-        coordinate descent, or updates of a pair for kernels.
+        coordinate descent, or updates of a pair for kernels. −1 is ``"auto"``, a generous bound.
     warm_start : bool, default=False
         Start from the last fit, if it had the same classes and features.
     cache_size : float, default=500
@@ -83,8 +87,8 @@ class HingeLossSVC(BaseHingeLossSVC):
         The value of the function minimised.
     dual_gap_ : float
         (primal − dual) / primal of the worst problem, which bounds the relative distance of
-        ``objective_`` from the optimum. NaN for the sigmoid kernel, and for the polynomial with a
-        negative ``coef0``, which are not positive semidefinite.
+        ``objective_`` from the optimum. NaN for a kernel that is seen not to be positive
+        semidefinite, such as the sigmoid.
     n_iter_ : int
         The most iterations that a problem took.
     multi_class_ : {"ovr", "ovo"}
@@ -163,7 +167,8 @@ class HingeLossSVC(BaseHingeLossSVC):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The samples, or the square matrix of a precomputed kernel.
+            The samples, or the square matrix of a precomputed kernel. The linear kernel also
+            takes a Dask array; see :ref:`cluster`.
         y : array-like of shape (n_samples,)
             Their classes.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -179,8 +184,12 @@ class HingeLossSVC(BaseHingeLossSVC):
         self
             The fitted classifier.
         """
-        data = check_training_data(self, X, y, sample_weight)
-        self._solve(data, self.C, self._start(data, coef_init, intercept_init))
+        if is_dask(X):
+            source: Any = data_on_cluster(self, X, y, sample_weight)
+        else:
+            source = nullcontext(check_training_data(self, X, y, sample_weight))
+        with source as data:
+            self._solve(data, self.C, self._start(data, coef_init, intercept_init))
         return self
 
     def _start(self, data: Data, coef: Any, intercept: Any) -> Machines | None:
@@ -202,18 +211,21 @@ class HingeLossSVC(BaseHingeLossSVC):
         else:
             is_warm = False
         n_rows, n_features = data.X.shape
+        # α carries over only between fits of as many rows in memory.
+        has_alpha = is_warm and self.shape_fit_[0] == n_rows and data.blocks is None
+        has_alpha = has_alpha and isinstance(getattr(self, "support_", None), np.ndarray)
+        labels = np.full(n_rows * has_alpha, -1)
         start, sign = (
-            Machines.blank(scheme, n_rows, n_features if is_linear else None),
+            Machines.blank(scheme, labels, n_features if is_linear else None),
             orientation(scheme),
         )
         if coef is not None and start.coef is not None:
             start.coef[:] = sign * _shaped(coef, start.coef.shape, "coef_init")
         if intercept is not None:
             start.intercept[:] = sign * _shaped(intercept, start.intercept.shape, "intercept_init")
-        if is_warm and self.shape_fit_[0] == n_rows:
-            # α carries over only to rows that are still in their class.
-            labels = np.full(n_rows, -1)
+        if has_alpha:
             labels[data.kept] = data.labels
+            # And only to rows that are still in their class.
             is_same = labels[self.support_] == np.arange(scheme.n_classes).repeat(self.n_support_)
             start.dual[:, self.support_] = sign * self.dual_coef_ * is_same
             start.squared_norm[:] = np.nan_to_num(np.power(self.margin_, -2.0))

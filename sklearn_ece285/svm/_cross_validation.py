@@ -9,16 +9,16 @@ import numpy as np
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_array, column_or_1d
-from sklearn.utils.class_weight import compute_class_weight
 
 from .._base import fitting
+from .._cluster import is_dask
 from .._parameters import Interval
 from .._progress import progress
 from .._threads import Team, team
 from ._classifier import HingeLossSVC
 from ._estimator import BaseHingeLossSVC
-from ._training import PARALLEL_ENTRIES
-from ._validation import check_training_data, check_weights
+from ._training import PARALLEL_ENTRIES, InseparableError
+from ._validation import check_training_data, check_weights, class_factors
 
 # Mean scores this close are tied: they differ by the order of a sum.
 TIED_SCORES = 1e-12
@@ -49,7 +49,7 @@ class HingeLossSVCCV(BaseHingeLossSVC):
     Cs_ : ndarray of shape (n_Cs,)
         The values tried, in the order given.
     scores_ : ndarray of shape (n_folds, n_Cs)
-        The score of each value in each fold.
+        The score of each value in each fold; NaN where a hard margin does not exist.
 
     Examples
     --------
@@ -62,10 +62,12 @@ class HingeLossSVCCV(BaseHingeLossSVC):
 
     _parameter_constraints = {
         **BaseHingeLossSVC._parameter_constraints,
-        "Cs": [Interval(Integral, 1, None, closed="left"), "array-like"],
+        "Cs": [Interval(Integral, 2, None, closed="left"), "array-like"],
         "cv": ["cv_object"],
         "scoring": [str, callable, None],
     }
+
+    __metadata_request__fit = {"groups": True}
 
     def __init__(
         self,
@@ -126,6 +128,11 @@ class HingeLossSVCCV(BaseHingeLossSVC):
         self
             The fitted classifier.
         """
+        if is_dask(X):
+            raise ValueError(
+                "HingeLossSVCCV copies its folds, so it does not take a Dask array. Fit "
+                "HingeLossSVC(warm_start=True) at each C instead."
+            )
         data = check_training_data(self, X, y, sample_weight)
         X, y = data.X, column_or_1d(y)
         weights = check_weights(sample_weight, y.size)
@@ -133,11 +140,12 @@ class HingeLossSVCCV(BaseHingeLossSVC):
         folds = list(check_cv(self.cv, y, classifier=True).split(X, y, groups))
         if not folds:
             raise ValueError("cv gave no folds.")
+        if not all(weights[test].any() for _, test in folds):
+            raise ValueError("A test fold has no sample of positive weight.")
         shared = {name: getattr(self, name) for name in BaseHingeLossSVC._parameter_constraints}
         if self.class_weight == "balanced":
-            factors = compute_class_weight(
-                "balanced", classes=data.classes, y=y[data.kept], sample_weight=weights[data.kept]
-            )
+            sums = np.bincount(data.labels, weights[data.kept])
+            factors = class_factors("balanced", data.classes, sums)
             shared["class_weight"] = dict(zip(data.classes.tolist(), factors, strict=True))
         scorer = _accuracy if self.scoring is None else check_scoring(None, self.scoring)
         is_weighted = sample_weight is not None and _takes_weights(scorer)
@@ -157,8 +165,11 @@ class HingeLossSVCCV(BaseHingeLossSVC):
                 model, scores = HingeLossSVC(warm_start=True, **shared), np.empty(self.Cs_.size)
                 for place in np.argsort(self.Cs_):
                     model.C = self.Cs_[place]
-                    model.fit(X_train, y[train], None if sample_weight is None else weights[train])
-                    scores[place] = scorer(model, X_test, y[test], **extra)
+                    try:
+                        model.fit(X_train, y[train], weights[train])
+                        scores[place] = scorer(model, X_test, y[test], **extra)
+                    except InseparableError:
+                        scores[place] = np.nan
                     advance()
                 return scores
 
@@ -189,5 +200,5 @@ def _accuracy(model: HingeLossSVC, X: Any, y: np.ndarray, sample_weight: Any = N
 
 def _takes_weights(scorer: Any) -> bool:
     if hasattr(scorer, "get_metadata_routing"):
-        return "sample_weight" in scorer.get_metadata_routing().score.requests
+        return scorer.get_metadata_routing().score.requests.get("sample_weight", False) is not False
     return "sample_weight" in signature(scorer).parameters

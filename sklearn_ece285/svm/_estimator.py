@@ -11,12 +11,16 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
-from .._parameters import Interval, StrOptions
+from .._cluster import is_dask, like_rows
+from .._parameters import Interval, Options, StrOptions
 from .._progress import progress
-from .._threads import Team, checkpoint, row_blocks, team
+from .._threads import Team, checkpoint, team
+from ._attributes import fitted_attributes
+from ._centring import centre_of
 from ._certificate import EXACT_GAP, Settings, Tick
 from ._kernels import Kernel, KernelRows, named_gamma
 from ._multiclass import Machines, Scheme, scheme_for
+from ._on_cluster import RemoteRows, map_rows
 from ._prediction import KernelDecision, LinearDecision, class_scores, in_blocks
 from ._rows import Rows
 from ._training import Training
@@ -39,7 +43,11 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
         "multi_class": [StrOptions({"auto", "ovr", "ovo"})],
         "solver": [StrOptions({"auto", "interior-point", "coordinate", "gradient", "smo"})],
         "tol": [Interval(Real, 0, 1, closed="neither")],
-        "max_iter": [StrOptions({"auto"}), Interval(Integral, 1, None, closed="left")],
+        "max_iter": [
+            StrOptions({"auto"}),
+            Options(Integral, {-1}),
+            Interval(Integral, 1, None, closed="left"),
+        ],
         "cache_size": [Interval(Real, 0, None, closed="neither")],
         "random_state": ["random_state"],
         "verbose": ["verbose"],
@@ -73,7 +81,7 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
             solver=self.solver,
             tol=float(self.tol),
             aim=float(min(self.tol, EXACT_GAP) if is_small else self.tol),
-            max_iter=None if self.max_iter == "auto" else int(self.max_iter),
+            max_iter=None if self.max_iter in ("auto", -1) else int(self.max_iter),
             cache_bytes=self.cache_size * 2.0**20,
             seed=seed,
             tick=tick,
@@ -82,11 +90,15 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
     def _kernel(self) -> Kernel:
         return Kernel(*self._kernel_parameters)
 
-    def _rows(self, data: Data, crew: Team) -> Rows | KernelRows:
+    def _rows(self, data: Data, crew: Team) -> Any:
+        X, is_centred = data.X, bool(self.fit_intercept)  # a free intercept allows any origin
+        if data.blocks is not None:
+            return RemoteRows.of(data, is_centred)
         if self._uses_kernel_solver():
-            kernel = self._kernel().suited_to(data.X, bool(self.fit_intercept))
-            return KernelRows(kernel, kernel.points(data.X, data.kept), crew)
-        return Rows.of(data.X, data.kept, data.weights, bool(self.fit_intercept), crew)
+            kernel = self._kernel().suited_to(X, data.kept, is_centred)
+            return KernelRows(kernel, kernel.points(X, data.kept), crew)
+        centre = centre_of(X, data.kept) if is_centred else np.zeros(X.shape[1])
+        return Rows.of(X, data.kept, centre, crew)
 
     def _solve(self, data: Data, C: float, start: Machines | None) -> None:
         """Fit at ``C``. ``start`` covers all the caller's rows."""
@@ -103,11 +115,9 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
             gamma = named_gamma(self.gamma, data.X) if is_scaled else 1.0
             self._kernel_parameters = self.kernel, gamma, int(self.degree), float(self.coef0)
             rows = self._rows(data, crew)
-            machines = Machines.blank(
-                scheme, data.kept.size, None if is_kernel else data.X.shape[1]
-            )
+            machines = Machines.blank(scheme, data.labels, None if is_kernel else data.X.shape[1])
             if start is not None:
-                machines.load(start, data.kept, rows.centre if isinstance(rows, Rows) else None)
+                machines.load(start, data.kept, None if is_kernel else rows.centre)
             settings = self._settings(data, tick)
             training = Training(rows, data.labels, scheme, bool(self.fit_intercept), settings)
             if np.isinf(C):
@@ -115,7 +125,9 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
             else:
                 scale = C / (2 * data.weights.sum()) if self.scale_C else C
                 training.soft_margin(scale * data.weights, machines)
-            self._store(data, scheme, rows, machines)
+            self.__dict__.pop("coef_", None)
+            self.__dict__.update(fitted_attributes(data, scheme, rows, machines, self.scale_C))
+        self._prepare_decision()
         gap = machines.gaps.max()
         if not gap <= self.tol:
             warnings.warn(
@@ -126,36 +138,6 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
                 ConvergenceWarning,
                 stacklevel=4,
             )
-
-    def _store(self, data: Data, scheme: Scheme, rows: Any, machines: Machines) -> None:
-        support = np.flatnonzero(machines.dual.any(axis=0))
-        labels = data.labels[support].astype(np.min_scalar_type(scheme.n_classes))
-        support, flip = support[np.argsort(labels, kind="stable")], orientation(scheme)
-        self.classes_, self.shape_fit_ = data.classes, data.X.shape
-        self.multi_class_ = "ovo" if scheme.pairwise else "ovr"
-        self.support_ = data.kept[support]
-        self.n_support_ = np.bincount(labels, minlength=scheme.n_classes)
-        is_precomputed = self.kernel == "precomputed"
-        self.support_vectors_ = (
-            np.empty((0, 0)) if is_precomputed else _take(data.X, self.support_, rows.crew)
-        )
-        self.dual_coef_ = flip * machines.dual[:, support] + 0.0
-        self.intercept_ = flip * machines.intercept + 0.0
-        self.__dict__.pop("coef_", None)
-        if self.kernel == "linear":
-            coef, centre = _linear_parts(rows, scheme, data.labels, machines)
-            # In this order, a sparse product need not copy it.
-            self.coef_ = np.add(flip * coef, 0.0, order="F")
-            self.intercept_ -= self.coef_ @ centre
-        is_bounded = not self._kernel().is_indefinite
-        objective = machines.primal * (2 if self.scale_C else 1)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            margin = machines.squared_norm**-0.5 * (1 if is_bounded else np.nan)
-        self.objective_ = float(objective[0]) if scheme.n_classes == 2 else objective
-        self.margin_ = float(margin[0]) if scheme.n_classes == 2 else margin
-        self.dual_gap_ = float(machines.gaps.max()) if is_bounded else np.nan
-        self.n_iter_ = max(int(machines.n_iter.max()), 1)
-        self._prepare_decision()
 
     def _fitted_scheme(self) -> Scheme:
         return scheme_for(self.classes_.size, self.multi_class_ == "ovo")
@@ -173,6 +155,8 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
     def _decide(self, X: Any, as_labels: bool) -> np.ndarray:
         if not hasattr(self, "classes_"):
             check_is_fitted(self, "classes_")
+        if is_dask(X):
+            return map_rows(self, X, as_labels)
         X, scheme = check_samples(self, X, reset=False), self._fitted_scheme()
         decision = self._kernel_decision or LinearDecision(self.coef_, self.intercept_, X)
 
@@ -190,7 +174,8 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
                 return scores
             return (scores > 0).view(np.uint8) if scores.ndim == 1 else scores.argmax(axis=1)
 
-        return in_blocks(decide, X, decision.block_rows)
+        results = in_blocks(decide, X, decision.block_rows)
+        return self.classes_.take(results) if as_labels else results
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Score each sample for each class.
@@ -221,8 +206,18 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
         ndarray of shape (n_samples,)
             Members of ``classes_``.
         """
-        winners = self._decide(X, as_labels=True)
-        return self.classes_.take(winners)
+        return self._decide(X, as_labels=True)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of the samples, or of their weight, that is predicted as ``y``."""
+        if not is_dask(X):
+            return super().score(X, y, sample_weight)
+        predicted = self.predict(X)
+        is_right = predicted == like_rows(y, predicted, "y")
+        weights = (
+            None if sample_weight is None else like_rows(sample_weight, predicted, "sample_weight")
+        )
+        return float(np.average(is_right, weights=weights))
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -239,30 +234,3 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"
         return tags
-
-
-def orientation(scheme: Scheme) -> float:
-    """Solvers take the first class as positive. With two classes, users expect the second."""
-    return -1.0 if scheme.n_classes == 2 else 1.0
-
-
-def _take(X: Any, index: np.ndarray, crew: Team) -> Any:
-    """Return ``X[index]``. With many support vectors this copy is a quarter of a fit."""
-    if not (isinstance(X, np.ndarray) and X.flags.c_contiguous):
-        return X[index]
-    out = np.empty((index.size, X.shape[1]), X.dtype)
-    blocks = row_blocks(index.size, 2**20 // X.shape[1])
-    crew.map(lambda block: X.take(index[block], 0, out[block], mode="clip"), blocks)
-    return out
-
-
-def _linear_parts(
-    rows: Rows | KernelRows, scheme: Scheme, labels: np.ndarray, machines: Machines
-) -> tuple[Any, np.ndarray]:
-    """Return w of each linear machine, and the centre that its intercept refers to."""
-    if isinstance(rows, Rows):
-        return machines.coef, rows.centre
-    dual = np.zeros((scheme.n_problems, labels.size))
-    dual[scheme.problem_of[:, labels], np.arange(labels.size)] = machines.dual
-    coef, centre = dual @ rows.points.values, rows.kernel.centre
-    return coef, np.zeros(coef.shape[1]) if centre is None else centre

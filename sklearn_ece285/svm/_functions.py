@@ -50,7 +50,7 @@ def hinge_loss_and_gradient(
     )
     signs = _signs(y)
     check_consistent_length(X, signs)
-    point = np.append(np.ravel(coef), intercept)
+    point = np.append(np.ravel(coef), np.reshape(intercept, ()))
     point = check_array(point, ensure_2d=False, dtype=np.float64, input_name="coef or intercept")
     if point.size != X.shape[1] + 1:
         raise ValueError(f"coef has {np.size(coef)} entries, but X has {X.shape[1]} features.")

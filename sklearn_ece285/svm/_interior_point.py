@@ -10,14 +10,19 @@ SIAM J. Optim. 2002). The number of iterations barely depends on C or on the sca
 step puts each α that is heading for a bound on it, and solves for the rest.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ._certificate import Problem, Solution, Tick, better, certify, certify_linear, feasible
 from ._cholesky import factorise
+from ._kernels import KernelRows
 from ._rows import Rows
 
 # The share of the way to the boundary that a step may take.
 STEP_SHARE = 0.995
+# Iterations that a solve may take; few need a third of them.
+MAX_STEPS = 300
 # With so few features the feature-side system is always cheap, and it keeps more digits.
 FEW_FEATURES = 64
 
@@ -47,8 +52,9 @@ class _FeatureSystem:
     def solve(self, right: np.ndarray, imbalance: float) -> Step:
         rows, signs = self.problem.rows, self.problem.signs
         pull = signs * self.theta * right
-        last = (pull.sum() + imbalance) * self.has_intercept
-        step = self.inverse(np.append(rows.combine(pull) + self.mismatch, last))
+        sums = rows.combine_with_ones(pull) + np.append(self.mismatch, imbalance)
+        sums[-1] *= self.has_intercept
+        step = self.inverse(sums)
         return self.theta * (right - signs * (rows.dot(step[:-1]) + step[-1])), step[-1], step[:-1]
 
     def certify(self, alpha: np.ndarray, coef: np.ndarray, intercept: float) -> Solution:
@@ -99,8 +105,13 @@ System = _FeatureSystem | _SampleSystem
 def system_order(problem: Problem) -> int:
     """Return the order of the matrix that is factorised."""
     rows = problem.rows
-    on_features = isinstance(rows, Rows) and rows.n_features < max(len(rows), FEW_FEATURES)
-    return rows.n_features + 1 if on_features else len(rows)
+    return rows.n_features + 1 if _prefers_features(rows) else len(rows)
+
+
+def _prefers_features(rows: Any) -> bool:
+    if isinstance(rows, Rows):
+        return rows.n_features < max(len(rows), FEW_FEATURES)
+    return not isinstance(rows, KernelRows)
 
 
 def interior_point(
@@ -108,7 +119,7 @@ def interior_point(
 ) -> Solution:
     """Minimise until the certified gap is at most ``tol``, or rounding or ``max_iter`` ends it."""
     signs, bounds, rows = problem.signs, problem.bounds, problem.rows
-    on_features |= isinstance(rows, Rows) and system_order(problem) == rows.n_features + 1
+    on_features |= _prefers_features(rows)
     system: System = _FeatureSystem(problem) if on_features else _SampleSystem(problem)
     alpha = feasible(problem, bounds / 2) if problem.fit_intercept else bounds / 2
     alpha = np.clip(alpha, bounds * 1e-3, bounds / 2)
@@ -119,6 +130,7 @@ def interior_point(
     primal = np.stack([alpha, bounds - alpha])
     dual = np.maximum(np.stack([margins, -margins]), 0) + lift
     best, misses = None, 0
+    max_iter = min(max_iter, MAX_STEPS)
     for n_iter in range(1, max_iter + 1):
         scores = system.scores(primal[0], coef)
         slack = 1 - signs * (scores + intercept)

@@ -10,8 +10,9 @@ from scipy import sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from .._threads import Team, checkpoint, row_blocks
+from ._centring import centre_of, spread_sample
 from ._kernel_loops import gaussian, polynomial, product_skipping_zeros
-from ._rows import LARGEST_VALUE, TILE_ENTRIES, large_offsets
+from ._rows import LARGEST_VALUE, TILE_ENTRIES
 
 # Sparse rows with more than this share of non-zeros are quicker as a dense array, up to this size.
 SPARSE_DENSITY = 0.02
@@ -21,6 +22,8 @@ DENSE_COPY_BYTES = 2**29
 SKIPPING_DENSITY = 0.2
 SKIPPING_WIDTH = 32
 TILE_SIDE = 256
+# Beyond this γ‖x‖², rounding in a squared distance could show in the Gaussian kernel.
+FAR = 1e5
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,10 @@ class Points:
 
     def __getitem__(self, subset: Any) -> "Points":
         return Points(self.values[subset], self.squares[subset])
+
+    @property
+    def largest_square(self) -> float:
+        return self.squares.max(initial=0.0)
 
     @cached_property
     def transposed(self) -> np.ndarray:
@@ -57,33 +64,25 @@ class Kernel:
     matrix: Any = None
 
     @property
-    def is_indefinite(self) -> bool:
-        """Whether the kernel is known not to be positive semidefinite."""
-        return self.function == "sigmoid" or (self.function == "poly" and self.coef0 < 0)
-
-    @property
     def is_plain(self) -> bool:
         """Whether a block is one dense matrix product, with no overhead to spread."""
         return self.is_dense and isinstance(self.function, str) and self.function != "precomputed"
 
-    def suited_to(self, X: Any, may_shift: bool = False) -> "Kernel":
+    def suited_to(self, X: Any, index: np.ndarray, may_shift: bool = False) -> "Kernel":
         """Choose the storage, and the origin that keeps large offsets from cancelling."""
         if self.function == "precomputed":
             return replace(self, matrix=X)
-        if callable(self.function) or not X.shape[0]:
+        if callable(self.function) or not index.size:
             return self
         is_sparse, entries = sparse.issparse(X), X.shape[0] * X.shape[1]
-        sample = X if is_sparse else X[:: X.shape[0] // 64 + 1]
+        sample = X if is_sparse else X[spread_sample(index)]
         density = X.nnz / entries if is_sparse else np.count_nonzero(sample) / sample.size
         is_dense = not is_sparse or (density > SPARSE_DENSITY and 8 * entries <= DENSE_COPY_BYTES)
         skips_zeros, centre = density <= SKIPPING_DENSITY, None
         if self.function == "rbf" or (self.function == "linear" and may_shift):
-            if is_sparse:
-                centre = large_offsets(X)
-            else:
-                centre = X.mean(axis=0, dtype=np.float64) * (
-                    sample.all(axis=0) if skips_zeros else 1
-                )
+            centre = centre_of(X, index)
+            if skips_zeros and not is_sparse:
+                centre *= sample.all(axis=0)
         return replace(self, is_dense=is_dense, skips_zeros=skips_zeros, centre=centre)
 
     def points(self, X: Any, subset: np.ndarray | None = None) -> Points:
@@ -132,10 +131,23 @@ class Kernel:
             block = safe_sparse_dot(left.values, right.values.T, dense_output=True)
             block = np.ascontiguousarray(block)
         if self.function == "rbf":
-            gaussian(block, left.squares, right.squares, self.gamma)
+            self._gaussian(block, left, right)
         elif self.function != "linear":
             polynomial(block, self.gamma, self.coef0, self.degree if self.function == "poly" else 1)
         return np.tanh(block, out=block) if self.function == "sigmoid" else block
+
+    def _gaussian(self, block: np.ndarray, left: Points, right: Points) -> None:
+        if min(left.largest_square, right.largest_square) * self.gamma < FAR:
+            gaussian(block, left.squares, right.squares, self.gamma)
+            return
+        # ‖x‖² + ‖y‖² − 2x·y has lost the distance of far points that are near each other.
+        lengths = left.squares[:, None] + right.squares
+        block -= lengths / 2
+        rows, columns = np.nonzero(self.gamma * (block + 1e-13 * lengths) > -25)
+        for part in row_blocks(rows.size, TILE_ENTRIES // left.values.shape[1] + 64):
+            differences = left.values[rows[part]] - right.values[columns[part]]
+            block[rows[part], columns[part]] = row_norms(differences, squared=True) / -2
+        gaussian(block, np.zeros(len(left)), np.zeros(len(right)), self.gamma)
 
     def tiles(self, n_points: int, height: int) -> list[slice]:
         """Cut points into pieces whose blocks against ``height`` others stay in the cache."""
@@ -199,6 +211,15 @@ class KernelRows:
         """About the largest value on the kernel's diagonal."""
         longest = self[np.argsort(self.points.squares)[-32:]]
         return abs(longest.inner_products().diagonal()).max()
+
+    @cached_property
+    def is_indefinite(self) -> bool:
+        """Whether the kernel is seen not to be positive semidefinite."""
+        kernel = self.kernel
+        if callable(kernel.function) or kernel.function == "precomputed":
+            values = np.linalg.eigvalsh(self[:: len(self) // 128 + 1].inner_products())
+            return bool(values[0] < -1e-5 * values[-1])
+        return kernel.function == "sigmoid" or (kernel.function == "poly" and kernel.coef0 < 0)
 
     def inner_products(self) -> np.ndarray:
         return self.kernel(self.points, self.points)

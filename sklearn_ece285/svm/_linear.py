@@ -29,16 +29,11 @@ FEW_ROWS = 150
 COORDINATE_SHARE = 0.2
 # Coordinate descent's passes where no matrix fits in memory, before conjugate gradients.
 MANY_PASSES = 2000
-DEFAULT_ITERATIONS = {
-    "auto": 100_000,
-    "coordinate": 100_000,
-    "gradient": 100_000,
-    "interior-point": 300,
-}
+DEFAULT_ITERATIONS = 100_000
 
 
 def solve_linear(problem: Problem, start: Start, settings: Settings) -> Solution:
-    max_iter = settings.max_iter or DEFAULT_ITERATIONS[settings.solver]
+    max_iter = settings.max_iter or DEFAULT_ITERATIONS
     tol, aim, tick = settings.tol, settings.aim, settings.tick
     if settings.solver == "coordinate":
         return coordinate_descent(problem, tol, max_iter, start, tick, settings.seed)
@@ -47,7 +42,17 @@ def solve_linear(problem: Problem, start: Start, settings: Settings) -> Solution
     if settings.solver == "interior-point":
         check_order(problem)
         return interior_point(problem, aim, max_iter, tick)
-    return _solve_auto(problem, start, settings, max_iter)
+    if isinstance(problem.rows, Rows):
+        solution = _solve_in_memory(problem, start, settings, max_iter)
+    else:
+        start = start_from_sample(problem, tick) if start.coef is None else start
+        steps = min(max_iter, NEWTON_STEPS)
+        solution = descend(problem, NewtonDirections(problem), aim, steps, start, tick)
+    if solution.gap <= tol or solution.n_iter >= max_iter or problem.rows.n_features >= MAX_ORDER:
+        return solution
+    # The last resort keeps the most digits, which a very large C‖x‖² may need.
+    last = interior_point(problem, aim, max_iter - solution.n_iter, tick, on_features=True)
+    return better(solution.after(last.n_iter), last.after(solution.n_iter))
 
 
 def check_order(problem: Problem) -> None:
@@ -58,7 +63,7 @@ def check_order(problem: Problem) -> None:
         )
 
 
-def _solve_auto(problem: Problem, start: Start, settings: Settings, max_iter: int) -> Solution:
+def _solve_in_memory(problem: Problem, start: Start, settings: Settings, max_iter: int) -> Solution:
     rows, aim, tick = problem.rows, settings.aim, settings.tick
     newton_cost = _newton_cost(rows)
 
@@ -89,20 +94,16 @@ def _solve_auto(problem: Problem, start: Start, settings: Settings, max_iter: in
             start = start_from_sample(problem, tick)
         solution = newton(NewtonDirections, None, NEWTON_STEPS)
     elif len(rows) <= FEW_ROWS:
-        solution = interior_point(problem, aim, min(max_iter, 300), tick)
+        solution = interior_point(problem, aim, max_iter, tick)
     else:
         solution = coordinate_descent(problem, aim, max_iter, start, tick, settings.seed, patience)
         if is_open(solution) and newton_cost < refine_cost(solution):
             solution = newton(NewtonDirections, solution, NEWTON_STEPS)
     if is_open(solution):
         solution = refine(problem, solution, aim, max_iter, MAX_ORDER, tick)
-    if solution.gap <= settings.tol or solution.n_iter >= max_iter:
-        return solution
-    if rows.n_features >= MAX_ORDER:
-        return newton(IterativeNewtonDirections, solution, 3 * NEWTON_STEPS)
-    # Inner products of rows keep half the digits, which a very large C‖x‖² may not forgive.
-    last = interior_point(problem, aim, min(max_iter - solution.n_iter, 300), tick, True)
-    return better(solution.after(last.n_iter), last.after(solution.n_iter))
+    if is_open(solution) and solution.gap > settings.tol and rows.n_features >= MAX_ORDER:
+        solution = newton(IterativeNewtonDirections, solution, 3 * NEWTON_STEPS)
+    return solution
 
 
 def _passes(rows: Rows, nanoseconds: float) -> float:

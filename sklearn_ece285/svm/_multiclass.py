@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from .._cluster import each
 from ._certificate import Solution, Start, relative_gap
 
 
@@ -39,6 +40,10 @@ class Scheme:
         table[second - 1, first] = table[first, second] = problem
         return table
 
+    def spread(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Lay out a value for each problem as ``dual`` is laid out."""
+        return each(np.take, values[self.problem_of], labels, 1)
+
     def members(self, problem: int, labels: np.ndarray) -> tuple:
         """Return a problem's slots and samples, which index ``dual``, and their signs."""
         if not self.pairwise or self.n_classes == 2:
@@ -54,6 +59,10 @@ def scheme_for(n_classes: int, pairwise: bool) -> Scheme:
     return Scheme(n_classes, pairwise or n_classes == 2)
 
 
+def _zeros(n_slots: int, labels: np.ndarray) -> np.ndarray:
+    return np.zeros((n_slots, len(labels)))
+
+
 @dataclass(frozen=True)
 class Machines:
     """All two-class machines. Solvers start from these arrays and write their results into them.
@@ -67,9 +76,9 @@ class Machines:
     figures: np.ndarray
 
     @classmethod
-    def blank(cls, scheme: Scheme, n_samples: int, n_features: int | None) -> "Machines":
+    def blank(cls, scheme: Scheme, labels: np.ndarray, n_features: int | None) -> "Machines":
         coef = None if n_features is None else np.zeros((scheme.n_problems, n_features))
-        dual = np.zeros((len(scheme.problem_of), n_samples))
+        dual = each(_zeros, len(scheme.problem_of), labels)
         return cls(dual, coef, np.zeros((scheme.n_problems, 6)))
 
     intercept = property(lambda self: self.figures[:, 0])
@@ -85,7 +94,9 @@ class Machines:
 
     def load(self, given: "Machines", kept: np.ndarray, centre: np.ndarray | None) -> None:
         """Start from machines over all the caller's rows, which were not less ``centre``."""
-        self.dual[:], self.figures[:] = given.dual[:, kept], given.figures
+        self.figures[:] = given.figures
+        if given.dual.any():
+            self.dual[:] = given.dual[:, kept]
         if self.coef is not None and given.coef is not None:
             self.coef[:] = given.coef
             self.intercept[:] += given.coef @ centre
@@ -102,11 +113,12 @@ class Machines:
         self.dual[place] = it.alpha * signs
         if self.coef is not None:
             self.coef[problem] = it.coef
+        n_iter = self.n_iter[problem] + it.n_iter
         least = (signs * (it.scores + it.intercept)).min()
-        self.figures[problem] = it.intercept, it.squared_norm, it.primal, it.dual, least, it.n_iter
+        self.figures[problem] = it.intercept, it.squared_norm, it.primal, it.dual, least, n_iter
 
     def alpha_sums(self, scheme: Scheme, labels: np.ndarray) -> np.ndarray:
-        problems = scheme.problem_of[:, labels].ravel()
+        problems = scheme.spread(np.arange(scheme.n_problems), labels).ravel()
         return np.bincount(problems, abs(self.dual).ravel(), scheme.n_problems)
 
     def rescale_start(self, scheme: Scheme, labels: np.ndarray, bounds: np.ndarray) -> None:
@@ -115,6 +127,6 @@ class Machines:
         if fullest > 0:
             best = self.alpha_sums(scheme, labels) / np.maximum(self.squared_norm, 1e-200)
             factors = np.minimum(np.maximum(best, 1.0), 1 / fullest)
-            scaled = self.dual * factors[scheme.problem_of[:, labels]]
+            scaled = self.dual * scheme.spread(factors, labels)
             is_full = abs(scaled) > bounds * (1 - 1e-14)
             self.dual[:] = np.where(is_full, np.copysign(bounds, scaled), scaled)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
+from .._cluster import total
 from .._threads import checkpoint
 from ._certificate import Problem, Start, Tick
 from ._cholesky import factorise
@@ -27,16 +28,22 @@ SAMPLE_ROWS_PER_FEATURE = 3
 
 def start_from_sample(problem: Problem, tick: Tick) -> Start:
     """Return the rough solution of a sample of a tall problem, or no start at all."""
-    sample = problem[np.arange(0, len(problem.rows), SAMPLE_STRIDE)]
+    sample = Problem(
+        *problem.rows.sample(SAMPLE_STRIDE, problem.signs, problem.bounds), problem.fit_intercept
+    )
     n_rows, positive = len(sample.rows), np.count_nonzero(sample.signs > 0)
     enough = SAMPLE_ROWS_PER_FEATURE * problem.rows.n_features
     if n_rows < SAMPLE_ROWS or min(positive, n_rows - positive) < enough:
         return Start()
-    sample = replace(sample, bounds=sample.bounds * SAMPLE_STRIDE)
+    sample = replace(sample, bounds=sample.bounds * (len(problem.rows) / n_rows))
     rough = descend(
         sample, NewtonDirections(sample), 0.01, 30, start_from_sample(sample, tick), tick
     )
     return Start(problem.bounds / 2, rough.coef, rough.intercept, width=0.08)
+
+
+def _count(*masks: np.ndarray) -> tuple:
+    return tuple(map(np.count_nonzero, masks))
 
 
 class NewtonDirections:
@@ -45,29 +52,29 @@ class NewtonDirections:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.curved = np.zeros(len(problem.rows), dtype=bool)
+        self.curved = np.zeros_like(problem.signs, dtype=bool)
         self.gram = np.zeros((problem.rows.n_features + 1,) * 2)
         self.updates = 0
 
-    def _gram_of(self, subset: np.ndarray) -> np.ndarray:
-        return self.problem.rows[subset].gram(self.problem.bounds[subset])
-
-    def _update_gram(self, curved: np.ndarray) -> None:
-        changed = np.flatnonzero(curved != self.curved)
-        self.curved = curved
-        self.updates += changed.size
+    def _update_gram(self, curved: np.ndarray, width: float) -> None:
+        rows, bounds = self.problem.rows, self.problem.bounds
+        changed = curved != self.curved
+        n_changed, n_curved = total(_count, changed, curved)
+        self.curved, self.updates = curved, self.updates + n_changed
         # Starting afresh now and then costs less than the updates did, and clears their rounding.
-        if max(changed.size, self.updates / 8) >= np.count_nonzero(curved):
-            self.gram, self.updates = self._gram_of(np.flatnonzero(curved)), 0
-        elif changed.size:
-            entered = curved[changed]
-            if entered.any():
-                self.gram += self._gram_of(changed[entered])
-            if not entered.all():
-                self.gram -= self._gram_of(changed[~entered])
+        if max(n_changed, self.updates / 8) < n_curved:
+            if not n_changed:
+                return
+            moved, before = np.flatnonzero(changed), self.gram.diagonal().copy()
+            self.gram += rows[moved].gram(bounds[moved] * (2.0 * curved[moved] - 1))
+            # A wild row that leaves can leave behind more rounding than the rest amounts to.
+            if (1e-9 * before <= self.gram.diagonal() + width).all():
+                return
+        inside = np.flatnonzero(curved)
+        self.gram, self.updates = rows[inside].gram(bounds[inside]), 0
 
     def __call__(self, gradient: np.ndarray, curved: np.ndarray, width: float) -> np.ndarray:
-        self._update_gram(curved)
+        self._update_gram(curved, width)
         hessian = self.gram / width
         hessian.ravel()[: -1 : gradient.size + 1] += 1.0
         if not (self.problem.fit_intercept and hessian[-1, -1] > 0):

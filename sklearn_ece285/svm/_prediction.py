@@ -104,7 +104,7 @@ class KernelDecision:
         """``support`` holds the vectors, or their row numbers if the kernel is precomputed."""
         self.support, self.intercept = support, intercept
         if kernel.function != "precomputed":
-            kernel = kernel.suited_to(support)
+            kernel = kernel.suited_to(support, np.arange(support.shape[0]))
             self.points = kernel.points(support)
         self.kernel = kernel
         used = dual.T != 0

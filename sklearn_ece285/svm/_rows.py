@@ -20,8 +20,6 @@ MAX_BLOCKS = 16
 TILE_ENTRIES = 2**16
 # Rough nanoseconds for a multiplication: in a sparse loop, in a dense one, and in BLAS.
 SPARSE_COST, DENSE_COST, BLAS_COST = 0.5, 0.2, 0.02
-# A column whose mean is this many times its range loses digits unless it is centred.
-LARGE_OFFSET = 10
 # Inner products get squared, which must not overflow either.
 LARGEST_VALUE = 1e150
 
@@ -40,23 +38,17 @@ class Rows:
     crew: Team
 
     @classmethod
-    def of(
-        cls, X: Any, index: np.ndarray, weights: np.ndarray, centred: bool, crew: Team
-    ) -> "Rows":
-        """Wrap the rows ``index`` of ``X``. A free intercept allows centring them."""
-        n_rows, n_features = X.shape
+    def of(cls, X: Any, index: np.ndarray, centre: np.ndarray, crew: Team) -> "Rows":
+        """Wrap the rows ``index`` of ``X``. ``centre`` is zero, or what ``centre_of`` gives."""
         if sparse.issparse(X):
-            centre = large_offsets(X) if centred else np.zeros(n_features)
             values = X.data - centre.astype(X.dtype)[X.indices] if centre.any() else X.data
             # Unsigned indices spare the compiled loops a test for negative ones.
             arrays = values, *(a.view(f"u{a.itemsize}") for a in (X.indices, X.indptr))
         else:
-            centre, arrays = np.zeros(n_features), (X.reshape(-1), _NO_INDICES, _NO_INDICES)
+            arrays = X.reshape(-1), _NO_INDICES, _NO_INDICES
         values, columns, starts = (read_only(np.ascontiguousarray(a)) for a in arrays)
         matrix = values, columns, starts, centre
-        rows = cls(matrix, index, np.empty(index.size), centre, X.size / n_rows, crew)
-        if centred and not rows.is_sparse:
-            centre[:] = rows.combine(weights / weights.sum())
+        rows = cls(matrix, index, np.empty(index.size), centre, X.size / X.shape[0], crew)
         rows._map(lambda part: loops.square_rows(matrix, rows.index[part], rows.squares[part]))
         if not rows.largest_square < LARGEST_VALUE:
             raise ValueError("The squares of these features overflow. Scale them down.")
@@ -74,7 +66,7 @@ class Rows:
 
     @property
     def largest_square(self) -> float:
-        return self.squares.max()
+        return self.squares.max(initial=0.0)
 
     @property
     def is_sparse(self) -> bool:
@@ -121,6 +113,15 @@ class Rows:
         cost = np.count_nonzero(factors != 0) * self.row_cost
         return _total(self._map(add, cost / len(self) + 1, int(cost / self.n_features / 16)))
 
+    def combine_with_ones(self, factors: np.ndarray) -> np.ndarray:
+        """Return Σ factor · (x, 1)."""
+        return np.concatenate([self.combine(factors), [factors.sum()]])
+
+    def sample(self, stride: int, *vectors: np.ndarray) -> tuple:
+        """Return one row in every ``stride``, and the same of each of the ``vectors``."""
+        subset = np.arange(0, len(self), stride)
+        return self[subset], *(vector[subset] for vector in vectors)
+
     def column_squares(self, weights: np.ndarray) -> np.ndarray:
         """Return the diagonal of Σ weight · x xᵀ."""
         out = np.zeros(self.n_features)
@@ -130,18 +131,21 @@ class Rows:
     def gram(self, weights: np.ndarray) -> np.ndarray:
         """Return Σ weight · (x, 1)(x, 1)ᵀ, of which only the lower triangle is meant."""
         size, (by_loop, by_blas) = self.n_features + 1, self._gram_costs()
+        height = max(TILE_ENTRIES // size, size)
 
         def add(part: slice) -> np.ndarray:
             index, out = self.index[part], np.zeros((size, size))
             if by_loop < by_blas:
                 loops.add_sparse_gram(self.matrix, index, weights[part], out)
                 return out
-            roots = np.sqrt(weights[part])
-            for piece in row_blocks(index.size, max(TILE_ENTRIES // size, size)):
-                tile = np.zeros((piece.stop - piece.start, size))
-                loops.copy_rows(self.matrix, index[piece], roots[piece], tile)
-                tile[:, -1] = roots[piece]
-                out += tile.T @ tile
+            for sign, accumulate in ((1, np.add), (-1, np.subtract)):
+                chosen = np.flatnonzero(sign * weights[part] > 0)
+                for first in range(0, chosen.size, height):
+                    piece = chosen[first : first + height]
+                    tile, roots = np.zeros((piece.size, size)), np.sqrt(abs(weights[part][piece]))
+                    loops.copy_rows(self.matrix, index[piece], roots, tile)
+                    tile[:, -1] = roots
+                    accumulate(out, tile.T @ tile, out=out)
             return out
 
         # A block must be worth its own matrix, in time and in memory.
@@ -178,25 +182,3 @@ def _total(parts: list[np.ndarray]) -> np.ndarray:
     for part in parts[1:]:
         parts[0] += part
     return parts[0]
-
-
-def large_offsets(X: Any) -> np.ndarray:
-    """Return the offset of each column of a CSR matrix that lies far from zero, else 0.
-
-    Only a column with no zero can lie far from zero, so centring it keeps the matrix as sparse.
-    Such an offset is subtracted exactly, in float32 too.
-    """
-    offsets = np.zeros(X.shape[1])
-    candidates, first = X.indices[: X.indptr[1]], X.data[: X.indptr[1]]
-    # A few rows rule out nearly every column, and save reading it.
-    for row in np.linspace(X.shape[0] - 1, 0, 16, dtype=int):
-        span = slice(X.indptr[row], X.indptr[row + 1])
-        _, ours, theirs = np.intersect1d(candidates, X.indices[span], True, return_indices=True)
-        ours = ours[abs(first[ours]) > LARGE_OFFSET * abs(first[ours] - X.data[span][theirs])]
-        candidates, first = candidates[ours], first[ours]
-        if not candidates.size:
-            return offsets
-    columns = X[:, candidates]
-    low, high = columns.min(axis=0).toarray().ravel(), columns.max(axis=0).toarray().ravel()
-    offsets[candidates] = np.where(abs(low) > LARGE_OFFSET * (high - low), low, 0)
-    return offsets

@@ -12,7 +12,7 @@ import numpy as np
 from ._certificate import Settings
 from ._kernels import KernelRows
 from ._multiclass import Machines, Scheme
-from ._smo import VIOLATION_PER_TOL, step_limit
+from ._smo import VIOLATION_PER_TOL, patient_steps
 from ._smo_loops import solve_pairs
 
 # Rows of a band: enough for an efficient matrix product.
@@ -42,7 +42,8 @@ def solve_small_pairs(
     if not is_small.any():
         return is_small
     small, largest = scheme.pairs[is_small], int(pair_rows[is_small].max())
-    max_steps = step_limit(largest, settings, not rows.kernel.is_indefinite)
+    # A compiled call cannot be interrupted, so a stalled pair is left for the general solver.
+    max_steps = min(patient_steps(largest), settings.max_iter or np.inf)
     bands = _bands(starts)
     blocks: dict[int, np.ndarray] = {}
     local = threading.local()
@@ -79,7 +80,7 @@ def solve_small_pairs(
         settings.tick(machines.gaps.max())
 
     rows.crew.map(solve, combinations_with_replacement(bands, 2))
-    return is_small & (settings.is_met(machines.gaps) | bool(settings.max_iter))
+    return is_small & settings.is_met(machines.gaps)
 
 
 def _bands(starts: np.ndarray) -> list[range]:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+import psutil
 
 from ._certificate import Problem, Settings, Solution, Start, Tick, better, certify, feasible
 from ._interior_point import interior_point
@@ -39,25 +40,28 @@ VIOLATION_PER_TOL = 10
 RESCUE_ROWS = 4000
 
 
-def step_limit(n_rows: int, settings: Settings, can_rescue: bool) -> int:
-    """Return the steps allowed: with a rescue at hand, about as many as it would cost."""
-    if settings.max_iter:
-        return settings.max_iter
-    if can_rescue and settings.solver == "auto" and n_rows <= RESCUE_ROWS:
-        return 20_000 + n_rows**2 // 8
-    return 5_000_000 + 500 * n_rows
+def patient_steps(n_rows: int) -> int:
+    """Return about as many steps as an interior-point solve would cost."""
+    return 20_000 + n_rows**2 // 8
 
 
 def solve_kernel(problem: Problem, start: Start, settings: Settings) -> Solution:
-    n_rows, can_rescue = len(problem.rows), not problem.rows.kernel.is_indefinite
+    n_rows, aim, tick = len(problem.rows), settings.aim, settings.tick
+    limit = settings.max_iter or 5_000_000 + 500 * n_rows
     if settings.solver == "interior-point":
         check_order(problem)
-        return interior_point(problem, settings.aim, settings.max_iter or 300, settings.tick)
-    limit = step_limit(n_rows, settings, can_rescue)
-    solution = _smo(problem, start, settings, limit)
-    if not settings.is_met(solution.gap) and limit < step_limit(n_rows, settings, False):
-        with suppress(np.linalg.LinAlgError):  # the user's own kernel is indefinite
-            rescue = interior_point(problem, settings.aim, 100, settings.tick)
+        return interior_point(problem, aim, limit, tick)
+    can_rescue = (
+        settings.solver == "auto"
+        and n_rows <= RESCUE_ROWS
+        and 24 * n_rows**2 <= settings.cache_bytes  # three matrices
+        and patient_steps(n_rows) < limit
+        and not problem.rows.is_indefinite
+    )
+    solution = _smo(problem, start, settings, patient_steps(n_rows) if can_rescue else limit)
+    if can_rescue and not settings.is_met(solution.gap):
+        with suppress(np.linalg.LinAlgError):  # the user's own kernel is indefinite after all
+            rescue = interior_point(problem, aim, limit - solution.n_iter, tick)
             solution = better(solution, rescue.after(solution.n_iter))
     return solution
 
@@ -99,7 +103,8 @@ def _smo(problem: Problem, start: Start, settings: Settings, max_steps: int) -> 
     beta = np.zeros(len(rows)) if start.alpha is None else signs * feasible(problem, start.alpha)
     state = _State(beta, signs.copy(), ends.clip(max=0), ends.clip(min=0), problem.fit_intercept)
     _catch_up(problem, state, np.arange(len(rows)), np.zeros(len(rows)))
-    memory = np.empty(int(min(settings.cache_bytes / 8, len(rows) ** 2)))
+    room = min(settings.cache_bytes, 8 * len(rows) ** 2, psutil.virtual_memory().available / 2)
+    memory = np.empty(int(room / 8))
     target, steps, intercept = VIOLATION_PER_TOL * settings.aim, 0, 0.0
     while True:
         steps += _phases(problem, state, target, max_steps - steps, settings.tick, memory)

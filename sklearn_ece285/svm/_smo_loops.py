@@ -195,7 +195,7 @@ def solve_pairs(
             if out[2] - out[3] <= aim * abs(out[2]) or steps >= max_steps or violation < 1e-12:
                 break
             violation /= 10
-        out[5] = steps
+        out[5] += steps
         for k in range(size):
             ours[k] = beta[k]
         for k in range(n - size):

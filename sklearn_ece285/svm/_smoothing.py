@@ -14,6 +14,7 @@ from typing import Protocol
 
 import numpy as np
 
+from .._cluster import total
 from .._compile import compiled
 from ._certificate import Problem, Solution, Start, Tick, better, certify_linear
 
@@ -91,10 +92,9 @@ class _Descent:
 
     def __init__(self, problem: Problem, start: Start) -> None:
         self.problem = problem
-        n_rows = len(problem.rows)
         self.point = np.zeros(problem.rows.n_features + 1)
-        self.slack, self.width = np.ones(n_rows), FIRST_WIDTH
-        self.anchor, self.share, self.change = np.zeros((3, n_rows))
+        self.slack, self.width = np.ones_like(problem.signs), FIRST_WIDTH
+        self.anchor, self.share, self.change = (np.zeros_like(self.slack) for _ in range(3))
         self.pull = np.zeros_like(self.point)  # Σ αt(x, 1)
         if start.coef is not None:
             self.point[:-1], self.point[-1] = start.coef, start.intercept * problem.fit_intercept
@@ -113,14 +113,13 @@ class _Descent:
         return self.slack, fall, self.anchor, self.problem.bounds, self.share, 1 / self.width
 
     def _move(self, fall: np.ndarray, step: float) -> None:
-        loss, self.gap = _move(*self._state(fall), step, self.problem.signs, self.change)
+        loss, self.gap = total(_move, *self._state(fall), step, self.problem.signs, self.change)
         self.objective = self.point[:-1] @ self.point[:-1] / 2 + loss
         self.pull += self._pull(self.change)
 
     def _pull(self, factors: np.ndarray) -> np.ndarray:
-        pull = np.empty_like(self.point)
-        pull[:-1] = self.problem.rows.combine(factors)
-        pull[-1] = factors.sum() if self.problem.fit_intercept else 0.0
+        pull = self.problem.rows.combine_with_ones(factors)
+        pull[-1] *= self.problem.fit_intercept
         return pull
 
     def gradient(self) -> np.ndarray:
@@ -140,7 +139,7 @@ class _Descent:
         state, norm = self._state(fall), direction[:-1] @ direction[:-1]
         low, high, step = 0.0, np.inf, 1.0
         for _ in range(200):
-            first, second = _slope_along(*state, step)
+            first, second = total(_slope_along, *state, step)
             slope, curvature = first + step * norm - descent, second + norm
             if abs(slope) <= slope_tolerance * descent or high - low < 1e-12 * low:
                 break

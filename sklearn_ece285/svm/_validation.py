@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.utils import assert_all_finite, check_array, check_consistent_length, column_or_1d
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
+
+from .._cluster import each, total
 
 FLOATS = (np.float64, np.float32)
 
@@ -22,6 +23,7 @@ class Data:
     classes: np.ndarray
     labels: np.ndarray
     weights: np.ndarray
+    blocks: Any = None  # for a Dask array, its rows on the workers
 
     def sorted_by_class(self) -> "Data":
         order = np.argsort(self.labels, kind="stable")
@@ -70,34 +72,25 @@ def check_training_data(estimator: Any, X: Any, y: Any, sample_weight: Any) -> D
     check_finite(estimator, X)
     if estimator.kernel == "precomputed":
         _check_kernel_matrix(X)
-    y = _check_labels(estimator, X, y)
-    kept, weights = np.arange(y.size), check_weights(sample_weight, y.size)
-    if sample_weight is not None:
-        kept = np.flatnonzero(weights)
-    if estimator.class_weight is not None:
-        weights = weights * _class_weights(estimator.class_weight, y, weights, kept)
-        kept = np.flatnonzero(weights)
-    if kept.size < y.size:
-        y, weights = y[kept], weights[kept]
-    classes = np.unique(y)
-    if classes.size < 2:
-        raise ValueError(
-            f"{type(estimator).__name__} needs at least two classes, but the samples of positive "
-            f"weight have {classes.size} class: {classes.tolist()}."
-        )
-    labels = (y == classes[1]).astype(np.intp) if classes.size == 2 else classes.searchsorted(y)
-    return Data(X, kept, classes, labels, weights)
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biufU"):
+        y = column_or_1d(require_labels(estimator, y), warn=True)
+    if y.size != X.shape[0]:
+        check_consistent_length(X, y)
+    data = labelled(estimator, X, check_labels(y), check_weights(sample_weight, y.size))
+    if data.classes.size > y.size / 2:
+        check_classification_targets(y)  # warns that this may be a regression
+    return data
 
 
-def _check_labels(estimator: Any, X: Any, y: Any) -> np.ndarray:
+def require_labels(estimator: Any, y: Any) -> Any:
     if y is None:
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
         )
-    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biufU"):
-        y = column_or_1d(y, warn=True)
-    if y.size != X.shape[0]:
-        check_consistent_length(X, y)
+    return y
+
+
+def check_labels(y: np.ndarray) -> np.ndarray:
     is_whole = y.dtype.kind == "f" and np.isfinite(y).all() and (y == np.rint(y)).all()
     if not (is_whole or y.dtype.kind in "biuU"):
         assert_all_finite(y, input_name="y")
@@ -121,21 +114,50 @@ def check_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
     )
     if weights.shape != (n_samples,):
         raise ValueError(f"sample_weight has shape {weights.shape}, expected ({n_samples},).")
-    if not weights.any():
-        raise ValueError("Every sample_weight is zero; at least one must be non-zero.")
     return weights
 
 
-def _class_weights(
-    class_weight: Any, y: np.ndarray, weights: np.ndarray, kept: np.ndarray
-) -> np.ndarray:
-    classes = np.unique(y[kept])
-    factors = compute_class_weight(
-        class_weight, classes=classes, y=y[kept], sample_weight=weights[kept]
-    )
+def labelled(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray) -> Data:
+    """Number the classes, apply their weights, and leave out what has no weight."""
+    classes = total(np.unique, y, add=np.union1d)
+    labels = each(_positions, classes, y)
+    if estimator.class_weight is not None:
+        sums = np.bincount(labels, weights, classes.size)
+        weights = weights * each(
+            np.take, class_factors(estimator.class_weight, classes, sums), labels
+        )
+    kept = np.flatnonzero(weights > 0)
+    if not weights.all():
+        labels, weights = labels[kept], weights[kept]
+        present = np.bincount(labels, None, classes.size) > 0
+        classes, labels = classes[present], each(np.take, present.cumsum() - 1, labels)
+    if not classes.size:
+        raise ValueError("Every sample weight is zero; at least one must be non-zero.")
+    if classes.size < 2:
+        raise ValueError(
+            f"{type(estimator).__name__} needs at least two classes, but the samples of positive "
+            f"weight have 1 class: {classes.tolist()}."
+        )
+    return Data(X, kept, classes, labels, weights)
+
+
+def _positions(classes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return (y == classes[1]).astype(np.intp) if classes.size == 2 else classes.searchsorted(y)
+
+
+def class_factors(class_weight: Any, classes: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """Return the weight of each class, given the sum of its samples' weights."""
+    if class_weight == "balanced":
+        present = sums > 0
+        return sums.sum() / max(present.sum(), 1) / np.where(present, sums, np.inf)
+    names = classes.tolist()
+    # As in scikit-learn, a class may be absent, as from a fold, if all the others are named.
+    if (unknown := set(class_weight) - set(names)) and set(names) - set(class_weight):
+        raise ValueError(f"class_weight names {list(unknown)}, but the classes are {names}.")
+    factors = np.array([class_weight.get(name, 1.0) for name in names], dtype=np.float64)
     if not (np.isfinite(factors).all() and factors.min() >= 0):
         raise ValueError(f"class_weight must be finite and not negative, got {class_weight}.")
-    return factors[classes.searchsorted(y).clip(max=classes.size - 1)]
+    return factors
 
 
 def _check_kernel_matrix(K: np.ndarray) -> None:

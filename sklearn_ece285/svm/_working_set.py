@@ -41,7 +41,7 @@ def refine(
         chosen = _choose(problem, solution, kept)
         if chosen.size == np.count_nonzero(kept) or system_order(problem[chosen]) > max_order:
             break
-        part = interior_point(problem[chosen], tol / 10, min(max_iter - n_iter, 200), tick)
+        part = interior_point(problem[chosen], tol / 10, max_iter - n_iter, tick)
         n_iter += part.n_iter
         alpha = np.zeros(len(problem.rows))
         alpha[chosen] = part.alpha

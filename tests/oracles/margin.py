@@ -55,7 +55,7 @@ def kernel_sums(model, gamma, X, dual, rows):
 def recomputed(model, X, y, bounds):
     """Return each problem's primal and dual value from the public attributes, if α is feasible."""
     X, bounds = X.astype(np.float64), np.broadcast_to(bounds, len(y))
-    gamma = model.gamma
+    gamma = 1 / X.shape[1] if model.gamma == "auto" else model.gamma
     if gamma == "scale" and model.kernel != "linear":
         variance = X.power(2).mean() - X.mean() ** 2 if sparse.issparse(X) else X.var()
         gamma = 1 / X.shape[1] / variance
@@ -82,3 +82,9 @@ def recomputed(model, X, y, bounds):
 def recomputed_gap(model, X, y, bounds):
     primal, dual = recomputed(model, X, y, bounds)
     return float(((primal - dual) / primal).max())
+
+
+def assert_certified(model, X, y, bounds):
+    gap = recomputed_gap(model, X, y, bounds)
+    assert gap <= model.tol
+    assert abs(gap - model.dual_gap_) <= 1e-7

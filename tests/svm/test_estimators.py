@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import make_scorer
-from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.metrics import get_scorer, make_scorer
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
@@ -192,3 +193,28 @@ def test_features_that_say_nothing(kernel, fit_intercept, X):
     )
     assert recomputed_gap(model.set_params(gamma=1.0), X, y, 1.0) <= 1e-4
     assert model.predict(X).all() or not fit_intercept
+
+
+@pytest.mark.parametrize("names", [[0, 1, 2], ["0", "1", "2"], [0.0, 1.0, 2.0]], ids=str)
+def test_class_weights_are_looked_up_by_the_labels_as_given(names):
+    X, y = noisy(200, 4, 3)
+    labels = np.array(names)[y]
+    for kept in (y >= 0, y < 2):
+        model = HingeLossSVC(class_weight={names[2]: 5}).fit(X, labels, kept)
+        assert_allclose(model.coef_, HingeLossSVC().fit(X, y, kept * np.where(y == 2, 5, 1)).coef_)
+    assert HingeLossSVCCV(2, class_weight="balanced").fit(X, labels).score(X, labels) > 0.6
+    with pytest.raises(ValueError, match="class_weight names"):
+        HingeLossSVC(class_weight={"typo": 5}).fit(X, labels)
+
+
+def test_cv_under_metadata_routing():
+    X, y = noisy(120, noise=2)
+    extra = {"sample_weight": 1.0 + 9 * y, "groups": np.arange(120) % 5}
+    with sklearn.config_context(enable_metadata_routing=True):
+        scoring = get_scorer("accuracy").set_score_request(sample_weight=False)
+        path = HingeLossSVCCV([1, np.inf], cv=GroupKFold(3), scoring=scoring)
+        make_pipeline(path.set_fit_request(sample_weight=True)).fit(X, y, **extra)
+        model = HingeLossSVC().set_fit_request(sample_weight=True)
+        scores = cross_val_score(model, X, y, cv=GroupKFold(3), scoring=scoring, params=extra)
+    assert_allclose(path.scores_, np.column_stack([scores, np.full(3, np.nan)]))
+    assert path.C_ == 1

@@ -147,4 +147,4 @@ def test_input_is_not_widened_or_made_dense(shape):
     HingeLossSVC().fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 8 * X.shape[0] * X.shape[1]
+    assert peak < (8 if shape else 1) * X.shape[0] * X.shape[1]

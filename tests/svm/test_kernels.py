@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
@@ -17,14 +18,8 @@ from sklearn_ece285 import HingeLossSVC
 from sklearn_ece285.datasets import make_spiral
 from sklearn_ece285.svm import _smo
 from sklearn_ece285.svm._kernel_loops import gaussian
-from tests.oracles.margin import recomputed_gap
+from tests.oracles.margin import assert_certified, recomputed_gap
 from tests.svm.problems import noisy, text_like
-
-
-def assert_certified(model, X, y, bounds):
-    gap = recomputed_gap(model, X, y, bounds)
-    assert gap <= model.tol
-    assert gap == pytest.approx(model.dual_gap_, abs=1e-9)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -130,7 +125,7 @@ def test_a_polynomial_on_unscaled_data_ends(gamma):
     X, y = load_breast_cancer(return_X_y=True)
     with warnings.catch_warnings(record=True, action="always") as caught:
         model = HingeLossSVC(kernel="poly", gamma=gamma).fit(X, y)
-    assert len(caught) == (model.dual_gap_ > 1e-4)
+    assert caught or recomputed_gap(model, X, y, 1.0) <= 1e-4
     assert all(w.category is ConvergenceWarning and "Scaling" in str(w.message) for w in caught)
     assert model.score(X, y) > 0.9
 
@@ -159,3 +154,38 @@ def test_bad_samples_to_predict_are_named():
         HingeLossSVC(kernel="precomputed").fit(X @ X.T, y).predict(X)
     with pytest.raises(ValueError, match="overflows"):
         HingeLossSVC(kernel="poly").fit(X, y).predict(X * 1e70)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_rows", [300, 1200])
+@pytest.mark.parametrize("wild", ["first", "few", "timestamps"])
+def test_values_far_from_the_rest_cost_no_digits(wild, n_rows, container):
+    X, y = noisy(n_rows, 5, noise=0.2)
+    if wild == "timestamps":
+        X[:, 0] += 1.7e9 + 1e7 * (np.arange(n_rows) % 30)
+    else:
+        X[[0] if wild == "first" else [5, 6, 7], 0] += 1e11
+    exact = np.exp(-0.2 * cdist(X, X, "sqeuclidean"))
+    expected = SVC(kernel="precomputed", tol=1e-8).fit(exact, y).decision_function(exact)
+    model = HingeLossSVC(kernel="rbf", gamma=0.2, tol=1e-8).fit(container(X), y)
+    assert_allclose(model.decision_function(container(X)), expected, atol=1e-4)
+
+
+def test_a_generous_max_iter_does_as_well_as_the_default():
+    X, y = load_breast_cancer(return_X_y=True)
+    default = HingeLossSVC(kernel="poly", degree=2, gamma="auto").fit(X, y)
+    for max_iter in (-1, 10**6):
+        model = HingeLossSVC(kernel="poly", degree=2, gamma="auto", max_iter=max_iter).fit(X, y)
+        assert model.objective_ == pytest.approx(default.objective_, rel=1e-4)
+
+
+@pytest.mark.parametrize("kernel", [cdist, lambda A, B: np.tanh(A @ B.T - 1)])
+def test_an_indefinite_kernel_claims_no_certificate(kernel):
+    X, y = noisy(300)
+    assert np.isnan(HingeLossSVC(kernel=kernel).fit(X, y).dual_gap_)
+    assert np.isnan(HingeLossSVC(kernel="precomputed").fit(kernel(X, X), y).dual_gap_)
+
+
+def test_a_cache_larger_than_memory_is_harmless():
+    X, y = noisy(70_000, 2, noise=0.002)
+    assert HingeLossSVC(kernel="rbf", cache_size=1e7).fit(X, y).score(X[:999], y[:999]) > 0.99

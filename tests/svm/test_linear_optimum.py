@@ -8,9 +8,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 from sklearn_ece285 import HingeLossSVC
-from sklearn_ece285.svm import _linear, hinge_loss_and_gradient, hinge_loss_svc
+from sklearn_ece285.svm import _certificate, _linear, hinge_loss_and_gradient, hinge_loss_svc
 from tests import real_data
-from tests.oracles.margin import optimum, recomputed, recomputed_gap
+from tests.oracles.margin import assert_certified, optimum, recomputed, recomputed_gap
 from tests.svm.problems import awkward, noisy, text_like
 
 SOLVERS = ["auto", "interior-point", "coordinate", "gradient", "smo"]
@@ -21,12 +21,6 @@ POINTS = [
     "perceptron_data_class{}",
     "pointsClass{}Week6",
 ]
-
-
-def assert_certified(model, X, y, bounds):
-    gap = recomputed_gap(model, X, y, bounds)
-    assert gap <= 1e-4
-    assert gap == pytest.approx(model.dual_gap_, abs=1e-7)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
@@ -185,3 +179,36 @@ def test_points_from_any_start(pattern, C):
         beta, beta0 = hinge_loss_svc(start[:2], start[2], X, y, 2 * len(y) * C)
         value = beta @ beta / 2 + C * np.maximum(1 - y * (X @ beta + beta0), 0).sum()
         assert value == pytest.approx(best, rel=1e-4)
+
+
+@pytest.mark.parametrize("row", [0, 5])
+@pytest.mark.parametrize("size", [1e8, 1e12, 1e20])
+def test_one_wild_value_does_not_spoil_the_rest(row, size):
+    X, y = noisy(300, 5, noise=0.2)
+    without = HingeLossSVC().fit(np.delete(X, row, 0), np.delete(y, row))
+    X[row, 0] = size * np.sign(without.coef_[0, 0]) * (2 * y[row] - 1)  # far on its own side
+    model = HingeLossSVC().fit(X, y)
+    assert_certified(model, X, y, 1.0)
+    assert_allclose(model.coef_, without.coef_, atol=1e-6)
+
+
+@pytest.mark.parametrize("options", [{}, {"solver": "coordinate"}, {"kernel": "poly"}], ids=str)
+def test_a_hard_margin_cut_short_does_not_blame_the_data(options):
+    X, y = load_breast_cancer(return_X_y=True)
+    with pytest.raises(ValueError, match="stopped before"):
+        HingeLossSVC(np.inf, max_iter=10, **options).fit(X, y)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_intercept_is_the_middle_of_the_best_however_it_is_searched(seed, monkeypatch):
+    monkeypatch.setattr(_certificate, "SORTED_BENDS", 0)
+    monkeypatch.setattr(_certificate, "MOST_BENDS", 3)
+    random = np.random.default_rng(seed)
+    signs, scores = np.resize([1.0, -1.0], 40), random.normal(size=40).round(seed % 3)
+    bounds, bends = random.integers(1, 2 + seed % 2, 40) * 0.1, signs - scores
+    losses = np.maximum(signs * (bends - bends[:, None]), 0) @ bounds
+    best = bends[losses < losses.min() + 1e-12]
+    found = _certificate.best_intercept(
+        _certificate.Problem(signs, signs, bounds, True), scores, 10.0 ** (seed - 10)
+    )
+    assert found == pytest.approx((best.min() + best.max()) / 2)
