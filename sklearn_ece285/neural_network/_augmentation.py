@@ -8,50 +8,49 @@ import numpy as np
 
 from .._compile import compiled
 
-_DEGREES = 10
-_ZOOM = 0.12
-_SKEW = 0.06
-_SHIFT = 0.07
-_SHADOW = 0.6
-_BLUR = 0.05
-_PATCH = 0.4
+# The largest changes. Shift and blur are shares of the image's side.
+_DEGREES, _ZOOM, _SKEW, _SHIFT = 10, 0.12, 0.06, 0.07
+_SHADOW, _BLUR = 0.6, 0.05
 
 # The share of images that get each change. Resampling smooths fine texture, so the network must
 # also see images as they will come.
-_MOVED, _SHADED, _BLURRED, _COVERED = 0.8, 0.5, 0.2, 0.0
+_MOVED, _SHADED, _BLURRED = 0.8, 0.5, 0.2
 
 
 def augment(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return changed float32 copies of (n, h, w, c) images."""
-    count, height, width, _ = images.shape
+    count, height, width, channels = images.shape
+    images = warp(images, _viewpoints(count, height, width, rng))
+    _shade(images, _shadows(count, height, width, rng))
+    blurred = np.flatnonzero(rng.random(count) < _BLURRED)
+    down, across = (_smoothing(side, len(blurred), rng) for side in (height, width))
+    rows = down @ images[blurred].reshape(-1, height, width * channels)
+    images[blurred] = across[:, None] @ rows.reshape(-1, height, width, channels)
+    return images
+
+
+def _viewpoints(count: int, height: int, width: int, rng: np.random.Generator) -> np.ndarray:
     limits = np.array([np.radians(_DEGREES), _ZOOM, _SKEW, _SKEW, _SHIFT * height, _SHIFT * width])
     moves = rng.uniform(-limits, limits, (count, 6)) * (rng.random((count, 1)) < _MOVED)
     angle, zoom, stretch, shear, down, right = moves.T
     cos, sin = np.exp(zoom) * np.cos(angle), np.exp(zoom) * np.sin(angle)
     stretch = np.exp(stretch)
     maps = np.column_stack([cos * stretch, sin + shear, down, -sin, cos / stretch, right])
-    images = warp(images, maps.reshape(count, 2, 3))
+    return maps.reshape(count, 2, 3)
 
-    depth, direction, offset, softness = rng.uniform(-1, 1, (4, count))
+
+def _shadows(count: int, height: int, width: int, rng: np.random.Generator) -> np.ndarray:
+    """Return depths and ramps, from a gradient across the image to an edge two pixels wide."""
+    depth, turn, offset, sharpness = rng.uniform(-1, 1, (4, count))
     depth *= _SHADOW * (rng.random(count) < _SHADED)
-    line = [np.cos(np.pi * direction) / height, np.sin(np.pi * direction) / width, 0.3 * offset]
-    _shade(images, np.float32([depth, *np.array(line) * np.exp(2 + 1.5 * softness)]).T.copy())
-
-    blurred = np.flatnonzero(rng.random(count) < _BLURRED)
-    down, across = (_smoothing(side, len(blurred), rng) for side in (height, width))
-    rows = down @ images[blurred].reshape(len(blurred), height, images[0, 0].size)
-    images[blurred] = across[:, None] @ rows.reshape(-1, *images.shape[1:])
-    for q in np.flatnonzero(rng.random(count) < _COVERED):
-        hh, ww = rng.integers(3, 14, 2)
-        y0, x0 = rng.integers(0, 33 - hh), rng.integers(0, 33 - ww)
-        images[q, y0 : y0 + hh, x0 : x0 + ww] = images[q, rng.integers(32), rng.integers(32)]
-    return images
+    line = np.array([np.cos(np.pi * turn) / height, np.sin(np.pi * turn) / width, 0.3 * offset])
+    return np.column_stack([depth, *line * np.exp(2 + 1.5 * sharpness)]).astype(np.float32)
 
 
 def _smoothing(side: int, count: int, rng: np.random.Generator) -> np.ndarray:
     """Return matrices that blur one axis by Gaussians of random widths."""
     places = np.arange(side, dtype=np.float32)
-    widths = np.float32(_BLUR * side * rng.uniform(0.2, 1, (count, 1, 1)))
+    widths = _BLUR * side * rng.uniform(0.2, 1, (count, 1, 1)).astype(np.float32)
     # Far weights are held above the denormal numbers, which multiply slowly.
     weights = np.exp(np.maximum(-0.5 * ((places[:, None] - places) / widths) ** 2, -30))
     return weights / weights.sum(2, keepdims=True)

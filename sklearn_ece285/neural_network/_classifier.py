@@ -20,7 +20,7 @@ from ._inputs import check_images, check_training_set, counts, encode_groups, we
 from ._network import Network, graphs
 from ._pixels import Layout, blocks, check_scale, compact, peaks, pixel_figures
 from ._samples import hold_out, merge_repeats
-from ._training import History, Recipe, auto_epochs, extended, judge, train
+from ._training import History, Recipe, auto_epochs, auto_rate, extended, judge, train
 
 _COUNT = Interval(Integral, 1, None, closed="left")
 _SHARE = Interval(Real, 0, 1, closed="left")
@@ -32,6 +32,7 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
 
     ``X`` is (n, h, w, c), (n, h, w), or (n, features) with ``image_shape``. Without that, a row is
     a 1×features signal. Pixels may have any dtype and scale, the same in fit and prediction.
+    Input under 8 pixels a side is neither augmented nor normalised in contrast.
 
     Parameters
     ----------
@@ -53,18 +54,19 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
         Normalise batches before each activation.
     dropout : float, default=0.2
         The share of the blocks' outputs dropped in training.
-    weight_decay : float, default=0.05
+    weight_decay : float, default=0.2
         Each step shrinks the kernels by this times the learning rate, as in AdamW.
     optimizer : {"adam", "sgd"}, default="adam"
         SGD has a momentum of 0.9.
-    learning_rate : float, default=0.01
-        The peak of the schedule.
+    learning_rate : float or "auto", default="auto"
+        The peak of the schedule. ``"auto"`` is 0.01, or 0.002 for Adam without ``batch_norm``.
     schedule : {"cosine", "constant"}, default="cosine"
         The cosine warms up over 15% of the steps, and then falls to zero.
     batch_size : int, default=64
         The images in a step.
     epochs : int or "auto", default="auto"
-        An epoch draws as many images as there are. ``"auto"`` gives small sets more epochs.
+        An epoch draws as many images as there are. ``"auto"`` is 8 for 4 classes and 15
+        for 43, and up to 100 for a small set.
     validation_split : float, default=0.0
         The share of each class held out, in whole ``groups``, and scored after every epoch.
     early_stopping : bool, default=False
@@ -74,12 +76,10 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
         The epochs that early stopping waits for.
     augment : bool, default=True
         Turn, zoom, shift, shade and blur training images a little. They are never flipped.
-    focus : bool, default=True
-        Draw the images that the network is unsure of more often.
     label_smoothing : float, default=0.1
         The share of each target that is spread over all classes.
     normalize_contrast : bool, default=True
-        Give every image the same contrast. Its mean brightness and colour stay visible.
+        Even out the images' contrast. Differences of brightness and colour stay visible.
     class_weight : dict, "balanced" or None, default=None
         Multiplies the samples' weights.
     image_shape : sequence of int, default=None
@@ -140,13 +140,12 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
         "batch_norm": ["boolean"],
         "early_stopping": ["boolean"],
         "augment": ["boolean"],
-        "focus": ["boolean"],
         "normalize_contrast": ["boolean"],
         "warm_start": ["boolean"],
         "activation": [StrOptions(_ACTIVATIONS)],
         "weight_decay": [Interval(Real, 0, None, closed="left")],
         "optimizer": [StrOptions({"adam", "sgd"})],
-        "learning_rate": [Interval(Real, 0, None, closed="neither")],
+        "learning_rate": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
         "schedule": [StrOptions({"cosine", "constant"})],
         "epochs": [_COUNT, StrOptions({"auto"})],
         "n_iter_no_change": [_COUNT],
@@ -170,9 +169,9 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
         activation: str = "relu",
         batch_norm: bool = True,
         dropout: float = 0.2,
-        weight_decay: float = 0.05,
+        weight_decay: float = 0.2,
         optimizer: str = "adam",
-        learning_rate: float = 0.01,
+        learning_rate: float | str = "auto",
         schedule: str = "cosine",
         batch_size: int = 64,
         epochs: int | str = "auto",
@@ -180,7 +179,6 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
         early_stopping: bool = False,
         n_iter_no_change: int = 5,
         augment: bool = True,
-        focus: bool = True,
         label_smoothing: float = 0.1,
         normalize_contrast: bool = True,
         class_weight: dict[Any, float] | str | None = None,
@@ -211,7 +209,6 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
         self.early_stopping = early_stopping
         self.n_iter_no_change = n_iter_no_change
         self.augment = augment
-        self.focus = focus
         self.label_smoothing = label_smoothing
         self.normalize_contrast = normalize_contrast
         self.class_weight = class_weight
@@ -282,7 +279,7 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
             weights[~held],
             recipe,
             rng,
-            augment if self.augment and not layout.is_signal else None,
+            augment if self.augment and layout.is_picture else None,
             validate if held.any() else None,
         )
         self.history_ = extended(earlier, history)
@@ -295,10 +292,7 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
         check_is_fitted(self)
         X = check_images(self, X, self._layout.given)
         check_scale(X, self._peaks, self._layout)
-        with np.errstate(over="ignore"):
-            logits = self._current_network().outputs(self._layout.batches(X))
-        if not np.isfinite(logits).all():
-            raise ValueError("X has values too large for float32. Scale it as in fit.")
+        logits = self._current_network().outputs(self._layout.batches(X))
         return log_softmax(logits, axis=1)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -349,21 +343,22 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
             self.activation,
             bool(self.batch_norm),
             float(self.dropout),
-            bool(self.normalize_contrast) and not layout.is_signal,
+            bool(self.normalize_contrast) and layout.is_picture,
         )
 
     def _recipe(self, n_samples: int) -> Recipe:
         if self.batch_norm and self.batch_size == 1:
             raise ValueError("batch_norm=True needs a batch_size of at least 2.")
+        epochs = auto_epochs(n_samples, len(self.classes_))
+        rate = auto_rate(self.optimizer, self.batch_norm)
         return Recipe(
-            auto_epochs(n_samples) if isinstance(self.epochs, str) else int(self.epochs),
+            epochs if self.epochs == "auto" else int(self.epochs),
             int(self.batch_size),
             self.optimizer,
-            self.learning_rate,
+            rate if self.learning_rate == "auto" else float(self.learning_rate),
             self.schedule,
             self.weight_decay,
             self.label_smoothing,
-            self.focus,
             self.precision,
             self.n_iter_no_change if self.early_stopping else None,
             self.verbose,

@@ -9,12 +9,14 @@ import numpy as np
 
 from .._threads import row_blocks
 
-# Pixel values per batch outside training: 64 images of 32×32×3, whose activations stay in cache.
-_BATCH_VALUES = 64 * 3072
+# Pixel values per batch outside training: 128 images of 32×32×3. More is no faster.
+_BATCH_VALUES = 128 * 3072
 # Of pixels in 0–1 and pixels in 0–255, the brightest differ by more than this factor.
 _OTHER_SCALE = 10
 # A shorter row is a table's, not a flattened image, and may hold anything.
 _FEWEST_PIXELS = 64
+# Sums of squares of such values still fit in float32.
+_LARGEST = 1e15
 
 
 def blocks(images: np.ndarray, count: int | None = None) -> list[slice]:
@@ -71,8 +73,9 @@ class Layout:
         return height // self.shrink, width // self.shrink, channels
 
     @property
-    def is_signal(self) -> bool:
-        return min(self.shape[:2]) == 1
+    def is_picture(self) -> bool:
+        """Whether there are enough pixels for viewpoint and contrast to mean anything."""
+        return min(self.shape[:2]) >= 8
 
     def images(self, X: np.ndarray) -> np.ndarray:
         images = X.reshape(len(X), *self.stored)
@@ -113,7 +116,7 @@ def _long_axes(shape: tuple[int, ...]) -> list[int]:
 
 def compact(images: np.ndarray) -> np.ndarray:
     """Return contiguous uint8 if that loses nothing, or else float32, whatever dtype came in."""
-    with np.errstate(invalid="ignore", over="ignore"):
+    with np.errstate(invalid="ignore"):
         small = images.dtype == np.uint8 or all(
             np.array_equal(images[rows], images[rows].astype(np.uint8)) for rows in blocks(images)
         )
@@ -123,13 +126,10 @@ def compact(images: np.ndarray) -> np.ndarray:
 def pixel_figures(images: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return the mean and spread of the pixels in ``rows``, and the spread of brightness."""
     means, variances = np.empty((2, len(rows)))
-    with np.errstate(invalid="ignore", over="ignore"):
-        for block in blocks(images, len(rows)):
-            pixels = images[rows[block]].reshape(block.stop - block.start, -1).astype(np.float32)
-            means[block], variances[block] = pixels.mean(1), pixels.var(1)
-        spread = np.sqrt(variances.mean() + means.var()) or 1.0
-    if not np.isfinite(spread):
-        raise ValueError("X has values too large for float32. Scale it down.")
+    for block in blocks(images, len(rows)):
+        pixels = images[rows[block]].reshape(block.stop - block.start, -1).astype(np.float32)
+        means[block], variances[block] = pixels.mean(1), pixels.var(1)
+    spread = np.sqrt(variances.mean() + means.var()) or 1.0
     return np.array([means.mean(), spread, max(means.std(), 0.02 * spread)])
 
 
@@ -137,7 +137,11 @@ def peaks(X: np.ndarray) -> tuple[float, float]:
     """Return the largest value of the dimmest sample that is not black, and of the brightest."""
     axes = tuple(range(1, X.ndim))
     each = np.maximum(X.max(axes).astype(float), -X.min(axes).astype(float))
-    return float(each[each > 0].min(initial=each.max())), float(each.max())
+    if each.max() > _LARGEST:
+        raise ValueError(f"X reaches {each.max():.3g}, too large for float32. Scale it down.")
+    # An integer image of 0s and 1s is black, not a sign that 0–1 is the scale.
+    lit = each > (0 if X.dtype.kind == "f" else 1)
+    return float(each[lit].min(initial=each.max())), float(each.max())
 
 
 def check_scale(X: np.ndarray, fitted: tuple[float, float], layout: Layout) -> None:
@@ -145,10 +149,10 @@ def check_scale(X: np.ndarray, fitted: tuple[float, float], layout: Layout) -> N
 
     Converting them would be a guess: data that runs to 16 is also divided down to 0–1.
     """
-    if layout.is_signal and math.prod(layout.given) < _FEWEST_PIXELS:
-        return
     dimmest, brightest = fitted
-    peak = float(X.max())
+    _, peak = peaks(X)
+    if 1 in layout.shape[:2] and math.prod(layout.given) < _FEWEST_PIXELS:
+        return
     too_dim = X.dtype.kind == "f" and 0 < peak <= 1.5 < dimmest and brightest > _OTHER_SCALE
     if too_dim or peak > _OTHER_SCALE * max(brightest, 1):
         raise ValueError(

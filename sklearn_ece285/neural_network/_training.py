@@ -1,8 +1,7 @@
 """Minimise a network's cross-entropy by minibatch descent.
 
-A sample is drawn in proportion to its weight. With ``focus`` that is multiplied by how wrong the
-network last was about it, since after two epochs most images have nothing left to teach. The
-learning rate warms up and then falls to zero (Loshchilov and Hutter, ICLR 2017).
+A sample is drawn in proportion to its weight, so with equal weights an epoch is one shuffled
+pass. The learning rate warms up, and then falls to zero along a cosine.
 """
 
 import math
@@ -14,22 +13,17 @@ import numpy as np
 from scipy.special import log_softmax
 
 from .._progress import progress
-from .._threads import row_blocks
 from ._network import Network, graphs
 from ._runtime import has_fast_bfloat16
 
 _WARM_UP = 0.15
+# Guessing costs log(n_classes), and no healthy run is this many times worse.
 _DIVERGED = 100
-_NOISE = 0
-_CAL = 1
 # Batch normalisation's statistics are measured on this many images.
 _STATISTICS_DRAWS = 1024
-# How often the chances of being drawn are brought up to date.
-_STEPS_PER_DRAW = 100
-# A mastered sample is drawn this often, relative to one that the network gets quite wrong.
-_EASY_SHARE = 0.03
 
-_LEAST_DRAWS, _LEAST_EPOCHS, _MOST_EPOCHS = 20_000, 10, 100
+# A small set is drawn from this often, unless that takes more than so many epochs.
+_LEAST_DRAWS, _MOST_EPOCHS = 20_000, 100
 
 History = dict[str, list[float]]
 
@@ -43,7 +37,6 @@ class Recipe:
     schedule: str
     weight_decay: float
     label_smoothing: float
-    focus: bool
     precision: str
     patience: int | None
     verbose: int
@@ -62,9 +55,15 @@ class Recipe:
         return "mixed_bfloat16" if half else "float32"
 
 
-def auto_epochs(n_samples: int) -> int:
-    """Small sets get more epochs, since they need a number of steps."""
-    return min(max(-(-_LEAST_DRAWS // n_samples), _LEAST_EPOCHS), _MOST_EPOCHS)
+def auto_epochs(n_samples: int, n_classes: int) -> int:
+    """Return 8 for 4 classes and 15 for 43, or more for a set that would have too few steps."""
+    usual = round(4 + 2 * math.log2(n_classes))
+    return max(usual, min(-(-_LEAST_DRAWS // n_samples), _MOST_EPOCHS))
+
+
+def auto_rate(optimizer: str, batch_norm: bool) -> float:
+    """Without batch normalisation, Adam's large steps can switch every ReLU off for good."""
+    return 0.002 if optimizer == "adam" and not batch_norm else 0.01
 
 
 def extended(earlier: History, later: History) -> History:
@@ -115,7 +114,10 @@ class _Descent:
         state = list(self.state)
         for k, (images, labels) in enumerate(batches, 1):
             state[1] = self._run(state, images, labels, 0.0, 1 / k)[0][1]
-        return replace(self.start, weights=state[0].numpy(), statistics=state[1].numpy())
+        weights, statistics = state[0].numpy(), state[1].numpy()
+        # A fused ReLU turns NaN into 0, so the loss alone can look sound.
+        self._check(np.isfinite(weights).all() and np.isfinite(statistics).all())
+        return replace(self.start, weights=weights, statistics=statistics)
 
     def _run(
         self, state: list[Any], images: np.ndarray, labels: np.ndarray, rate: float, share: float
@@ -128,13 +130,15 @@ class _Descent:
         seed = np.int32(self.seed + self.count)
         *state, logits = self.step(*state, *map(self.as_tensor, [*fed, seed]))
         figures = judge(logits.numpy(), labels)
-        # Guessing costs log(n_classes), and no healthy run is a hundred times worse.
-        if not (loss := figures[0].mean()) < _DIVERGED * math.log(self.n_classes):
-            raise ValueError(
-                f"Training diverged by step {self.count}: the loss reached {loss:.3g}. "
-                f"Lower learning_rate, which is {recipe.learning_rate:g}, or weight_decay."
-            )
+        self._check(figures[0].mean() < _DIVERGED * math.log(self.n_classes))
         return state, figures
+
+    def _check(self, healthy: bool | np.bool_) -> None:
+        if not healthy:
+            raise ValueError(
+                f"Training diverged by step {self.count}: the loss or the weights blew up. "
+                f"Lower learning_rate, which is {self.recipe.learning_rate:g}, or weight_decay."
+            )
 
 
 def train(
@@ -156,42 +160,27 @@ def train(
     size = min(recipe.batch_size, len(labels))
     per_epoch = -(-len(labels) // size)
     total = recipe.epochs * per_epoch
-    doubt = np.ones(len(labels))
     history: History = {}
     shown: dict[str, float] = {}
 
-    def chances() -> np.ndarray:
-        return _EASY_SHARE + _NOISE * doubt.mean() + doubt
+    def batches(count: int, rng: np.random.Generator) -> np.ndarray:
+        return draw(weights, count * size, rng).reshape(count, size)
 
     def settled() -> Network:
         # Its own generator, so that validating leaves the course of training alone.
-        count = min(per_epoch, -(-_STATISTICS_DRAWS // size))
-        drawn = draw(weights * chances() ** _CAL, count * size, np.random.default_rng(0)).reshape(
-            count, size
-        )
+        drawn = batches(min(per_epoch, -(-_STATISTICS_DRAWS // size)), np.random.default_rng(0))
         return descent.network((inputs(batch), labels[batch]) for batch in drawn)
 
     with progress(recipe.verbose, "Training", total, "batch") as advance:
         for epoch in range(recipe.epochs):
-            sums = np.zeros(3)
-            for steps in row_blocks(per_epoch, _STEPS_PER_DRAW if recipe.focus else per_epoch):
-                boost = chances()
-                count = steps.stop - steps.start
-                for batch in draw(weights * boost, count * size, rng).reshape(count, size):
-                    rate = recipe.rate((descent.count + 0.5) / total)
-                    images = augment(inputs(batch), rng) if augment else inputs(batch)
-                    losses, right = descent.advance(images, labels[batch], rate)
-                    # Undoing the boost makes these the figures of the whole training set.
-                    sums += np.array([losses, right, np.ones(size)]) @ (1 / boost[batch])
-                    if recipe.focus:
-                        doubt[batch] = np.maximum(1 - recipe.label_smoothing - np.exp(-losses), 0)
-                    advance(**shown)
+            means = np.zeros(2)
+            for batch in batches(per_epoch, rng):
+                rate = recipe.rate((descent.count + 0.5) / total)
+                images = augment(inputs(batch), rng) if augment else inputs(batch)
+                means += descent.advance(images, labels[batch], rate).mean(1) / per_epoch
+                advance(**shown)
 
-            shown = {
-                "loss": sums[0] / sums[2],
-                "accuracy": sums[1] / sums[2],
-                "learning_rate": rate,
-            }
+            shown = {"loss": means[0], "accuracy": means[1], "learning_rate": rate}
             if validate:
                 latest = settled()
                 shown["val_loss"], shown["val_accuracy"] = validate(latest)

@@ -15,7 +15,7 @@ from sklearn_ece285.neural_network._training import draw
 def test_full_batch_steps_match_plain_keras(signs, small, optimizer, batch_norm):
     X, y = signs.images[::4], signs.target[::4]
     network = small(optimizer=optimizer, batch_norm=batch_norm, batch_size=40, dropout=0, epochs=1)
-    network.set_params(augment=False, focus=False, normalize_contrast=False, precision="float32")
+    network.set_params(augment=False, normalize_contrast=False, precision="float32")
     network.set_params(schedule="constant", learning_rate=1e-3, weight_decay=2.0, warm_start=True)
     start = network.fit(X, y).model_.get_weights()[1:]
 
@@ -73,7 +73,6 @@ def test_architecture_parameters_shape_the_keras_model(signs, small):
         {"schedule": "constant"},
         {"batch_size": 20},
         {"augment": False},
-        {"focus": False},
         {"label_smoothing": 0.4},
         {"normalize_contrast": False},
     ],
@@ -107,7 +106,7 @@ def test_class_weights_decide_images_that_both_classes_share(signs, small):
     y = np.repeat(["rare", "common", "common", "common"], 40)
 
     def rare_share(class_weight):
-        network = small(class_weight=class_weight, epochs=20, focus=False, label_smoothing=0)
+        network = small(class_weight=class_weight, epochs=20, label_smoothing=0)
         return network.fit(X, y).predict_proba(X)[:, 1].mean()
 
     assert rare_share(None) == pytest.approx(0.25, abs=0.08)
