@@ -87,7 +87,8 @@ class Workspace(Shards):
 
     def publish(self, value: "Remote", width: int) -> Any:
         """Return a float matrix with a row for each of the input's as a Dask array."""
-        self.total(len, value)
+        if any(function for _, function, _, _ in self._queue):
+            self.total(len, value)
         return self.array(operator.getitem, value.number, width=width, dtype=np.float64)
 
 

@@ -69,10 +69,13 @@ class Shards:
         self,
         function: Callable[..., Any],
         *args: Any,
-        add: Callable[[Any, Any], Any] = operator.add,
+        add: Callable[[Any, Any], Any] | None = operator.add,
         changes: bool = True,
     ) -> Any:
-        """Add up ``function(shard, *args)``. A call that ``changes`` no shard is not journalled."""
+        """Add up ``function(shard, *args)``, or with ``add=None`` list them in the rows' order.
+
+        A call that ``changes`` no shard stays out of the journal.
+        """
         pending, parts = set(range(len(self._chunks))), []
         for _ in range(MAX_ATTEMPTS):
             if homeless := sorted(pending - self._owners.keys()):
@@ -94,6 +97,9 @@ class Shards:
             if not pending:
                 if changes:
                     self._journal.append(call)
+                if add is None:
+                    found = dict(pair for part in parts for pair in zip(*part, strict=True))
+                    return [found[number] for number in sorted(found)]
                 return reduce(add, (part for _, part in sorted(parts, key=lambda it: it[0])))
             for number in pending:
                 del self._owners[number]

@@ -101,17 +101,24 @@ def export(job: str, number: int, recipe: Any, call: Callable, *chunks: Any) -> 
 
 
 async def run(
-    job: str, owned: dict[str, list[int]], call: Call, add: Callable, dask_worker: Any
+    job: str, owned: dict[str, list[int]], call: Call, add: Callable | None, dask_worker: Any
 ) -> tuple[list[int], Any]:
-    """Return the shards of this worker that are still here, and the sum of a call on them."""
+    """Return the shards of this worker that are still here, and the sum of a call on them.
+
+    Without ``add``, the results come as a list.
+    """
     address = dask_worker.address
     numbers = [number for number in owned.get(address, ()) if (job, address, number) in _holders]
     holders = [_holders[job, address, number] for number in numbers]
 
     def lane(part: list[_Holder]) -> Any:
+        assert add
         return reduce(add, (holder.call(*call) for holder in part))
 
     def work() -> Any:
+        if add is None:
+            with team():
+                return [holder.call(*call) for holder in holders]
         crew = Team(min(dask_worker.state.nthreads, len(holders)))
         with team():
             try:

@@ -21,7 +21,7 @@ def fitted_attributes(
     if data.blocks is None:
         support, vectors, dual, counts = _support(data, machines.dual, kernel, rows.crew)
     else:
-        support, vectors, dual, counts = remote_support(data, machines.dual)
+        support, vectors, dual, counts = remote_support(data, machines.dual, len(scheme.problem_of))
     # A negative ‖w‖² also shows that a kernel is indefinite, and then the gap bounds nothing.
     is_indefinite = isinstance(rows, KernelRows) and rows.is_indefinite
     is_bounded = not is_indefinite and (machines.squared_norm >= -1e-9 * abs(machines.primal)).all()

@@ -28,9 +28,8 @@ SAMPLE_ROWS_PER_FEATURE = 3
 
 def start_from_sample(problem: Problem, tick: Tick) -> Start:
     """Return the rough solution of a sample of a tall problem, or no start at all."""
-    sample = Problem(
-        *problem.rows.sample(SAMPLE_STRIDE, problem.signs, problem.bounds), problem.fit_intercept
-    )
+    rows, signs, bounds = problem.rows.sample(SAMPLE_STRIDE, problem.signs, problem.bounds)
+    sample = Problem(rows, signs, bounds, problem.fit_intercept)
     n_rows, positive = len(sample.rows), np.count_nonzero(sample.signs > 0)
     enough = SAMPLE_ROWS_PER_FEATURE * problem.rows.n_features
     if n_rows < SAMPLE_ROWS or min(positive, n_rows - positive) < enough:

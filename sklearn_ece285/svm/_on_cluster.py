@@ -19,7 +19,7 @@ from ._validation import Data, check_labels, check_weights, labelled, require_la
 # Each worker sends a matrix of this order for each step: 72 MB at the limit.
 MAX_FEATURES = 3000
 # The most entries of X that the client holds, as a sample to start from.
-SAMPLE_ENTRIES = 2_000_000
+SAMPLE_ENTRIES = 1_000_000
 
 
 @contextmanager
@@ -55,8 +55,11 @@ def _refuse_what_cannot_run(estimator: Any, n_features: int) -> None:
 
 
 def _local_rows(X: np.ndarray, index: np.ndarray, centre: np.ndarray) -> Rows:
-    assert_all_finite(X, input_name="X")
-    return Rows.of(X, index, centre, Team(1))
+    try:
+        return Rows.of(X, index, centre, Team(1))
+    except ValueError:
+        assert_all_finite(X, input_name="X")  # a better name for the cause, if it is that
+        raise
 
 
 @dataclass(frozen=True)
@@ -127,22 +130,19 @@ def _by_input_row(
 
 
 def _class_counts(table: np.ndarray, n_classes: int) -> np.ndarray:
-    return np.bincount(table[:, 0].astype(int) + 1, minlength=n_classes + 1)[None, 1:]
+    return np.bincount(table[:, 0].astype(int) + 1, minlength=n_classes + 1)[1:]
 
 
 def _rows_of_class(values: np.ndarray, table: np.ndarray, label: int) -> np.ndarray:
     return values[table[:, 0] == label]
 
 
-def remote_support(data: Data, dual: Any) -> tuple:
+def remote_support(data: Data, dual: Any, n_slots: int) -> tuple:
     """Return ``support_``, ``support_vectors_`` and αt as Dask arrays, and ``n_support_``."""
     X, n_classes = data.X, data.classes.size
-    width = 1 + total(len, dual, add=max)
-    table = dual.space.publish(
-        each(_by_input_row, data.blocks, data.kept, data.labels, dual), width
-    )
-    shape = (1,) * X.numblocks[0], (n_classes,)
-    counts = table.map_blocks(_class_counts, n_classes, chunks=shape, dtype=int).compute()
+    rows = each(_by_input_row, data.blocks, data.kept, data.labels, dual)
+    counts = np.array(total(_class_counts, rows, n_classes, add=None))
+    table = dual.space.publish(rows, 1 + n_slots)
     numbers = require("dask.array", "dask").arange(len(X), chunks=X.chunks[:1])[:, None]
 
     def by_class(values: Any) -> Any:
