@@ -14,8 +14,7 @@ from sklearn.utils import Bunch
 
 from .._parameters import Interval, validate_params
 from .._progress import progress
-from .._threads import team
-from ._images import as_shape, read_image, resize
+from ._images import as_shape, map_images, read_image, resize
 
 # HEIC is listed although Pillow needs a plug-in for it: an error beats photographs left out.
 _SUFFIXES = {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpe", ".jpeg", ".jpg"}
@@ -24,9 +23,6 @@ _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 
 # GTSRB names a frame track_frame, and its copies class_track_frame.
 _GTSRB_NAME = re.compile(r"((?:\d{5}_)?\d{5})_\d{5}")
-
-# Below this many pixels Python's share of decoding is the larger, and threads only queue for it.
-_THREADED_PIXELS = 128 * 128
 
 
 @validate_params(
@@ -195,10 +191,9 @@ def read_all(
         advance()
         return pixels
 
-    with progress(verbose, "Reading", len(files), "image") as advance, team() as threads:
+    with progress(verbose, "Reading", len(files), "image") as advance:
         first = read(files[0])
-        each = threads.map if first[..., 0].size >= _THREADED_PIXELS else map
-        images = [keep(first), *each(lambda file: keep(read(file)), files[1:])]
+        images = [keep(first), *map_images(lambda file: keep(read(file)), files[1:], first)]
     if len({image.shape for image in images}) == 1:
         return np.stack(images)
     return np.fromiter(images, dtype=object, count=len(images))

@@ -1,12 +1,28 @@
 """Decode one image, and bring it to a size."""
 
 import os
+from collections.abc import Callable, Iterable
 from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps
 
+from .._threads import Item, Result, team
+
 Source = str | os.PathLike[str] | IO[bytes]
+
+# Below this many pixels Python's share of the work is the larger, and threads only queue for it.
+_THREADED_PIXELS = 128 * 128
+
+
+def map_images(
+    function: Callable[[Item], Result], items: Iterable[Item], typical: np.ndarray
+) -> list[Result]:
+    """Apply ``function`` to each item, in threads if a ``typical`` image is large."""
+    if typical[..., 0].size < _THREADED_PIXELS:
+        return [function(item) for item in items]
+    with team() as threads:
+        return threads.map(function, items)
 
 
 def read_image(source: Source) -> np.ndarray:

@@ -12,8 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator, fitting
 from .._parameters import Interval, StrOptions
-from .._threads import row_blocks, team
-from ..datasets._images import as_rgb, as_shape, crop, over_white, read_image, resize
+from ..datasets._images import as_rgb, as_shape, crop, map_images, over_white, read_image, resize
 
 _LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 _MAX_GIGABYTES = 16
@@ -94,7 +93,8 @@ class ImageResizer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
         """
         check_is_fitted(self)
         items = _as_list(X)
-        first = _pixels(0, items[0]).dtype
+        typical = _pixels(0, items[0])
+        first = typical.dtype
         shape = (len(items), *self.size_, self.n_channels_)
         dtype = np.dtype(np.uint8 if first == np.uint8 else np.float32)
         if np.prod(shape, dtype=float) * dtype.itemsize > _MAX_GIGABYTES * 1e9:
@@ -102,21 +102,19 @@ class ImageResizer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
         images = np.empty(shape, dtype)
         bring_to = crop if self.mode == "crop" else resize
 
-        def convert(rows: slice) -> None:
-            for index in range(rows.start, rows.stop):
-                pixels = _pixels(index, items[index])
-                if pixels.dtype != first and {pixels.dtype.kind, first.kind} != {"f"}:
-                    raise ValueError(
-                        f"Image {index} is {pixels.dtype} and image 0 is {first}, so their pixels "
-                        "may be on different scales. Convert them to one dtype."
-                    )
-                pixels = bring_to(pixels, self.size_)
-                if pixels.shape[2] > self.n_channels_:
-                    pixels = (pixels @ _LUMA)[..., None] + (0.5 if dtype == np.uint8 else 0)
-                images[index] = pixels
+        def convert(index: int) -> None:
+            pixels = _pixels(index, items[index])
+            if pixels.dtype != first and {pixels.dtype.kind, first.kind} != {"f"}:
+                raise ValueError(
+                    f"Image {index} is {pixels.dtype} and image 0 is {first}, so their pixels "
+                    "may be on different scales. Convert them to one dtype."
+                )
+            pixels = bring_to(pixels, self.size_)
+            if pixels.shape[2] > self.n_channels_:
+                pixels = (pixels @ _LUMA)[..., None] + (0.5 if dtype == np.uint8 else 0)
+            images[index] = pixels
 
-        with team() as threads:
-            threads.map(convert, row_blocks(len(items), 8))
+        map_images(convert, range(len(items)), typical)
         return images
 
     def __sklearn_tags__(self) -> Tags:
