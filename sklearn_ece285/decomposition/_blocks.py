@@ -14,8 +14,8 @@ from .._compile import read_only
 from .._threads import Team, checkpoint, row_blocks
 from . import _kernels
 
-# A block and its two temporaries should stay in a core's cache.
-_BLOCK_ENTRIES = 100_000
+# Large enough to hide the cost of Python, and small enough for the temporaries to stay in cache.
+_BLOCK_ENTRIES = 200_000
 # Matrix products on fewer rows than this run well below their full speed.
 _LEAST_ROWS = 256
 # Blocks are summed in at most this many lanes, each with its own running total.

@@ -178,7 +178,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self.low_rank_, self.sparse_ = solution.low_rank, solution.sparse
         self.objective_, self.dual_gap_ = solution.objective, solution.dual_gap
         self.n_iter_, self.lam_, self._tau = solution.n_iter, result.lam, result.tau
-        self._sizes = size_range(X)
+        self._detail, self._sizes = solution.detail, size_range(X)
         self._set_components(result.basis, solution.factors.values)
         return self
 
@@ -214,7 +214,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         X = self._validate(X, reset=False)
         if not self.rank_:
             return X, np.zeros((len(X), 1))
-        model = Model(self._basis, self._values, self.lam_, self._tau, self._sizes)
+        model = Model(self._basis, self._values, self.lam_, self._tau, self._detail, self._sizes)
         coordinates, unconverged = project(X, model)
         if unconverged:
             warnings.warn(

@@ -74,18 +74,20 @@ def advance(
     xs, states, lows = X.ravel(), T.ravel(), L.ravel()
     for i in range(xs.size):
         x, low = xs[i], lows[i]
+        # Selecting and multiplying, where a branch would do, lets the loop vectorise.
+        seen, value = one if x == x else zero, x if x == x else zero
         c = _multiplier(x, states[i], bound, slope, zero)
         kept = states[i] + c
         c *= ratio
         states[i] = state = kept + relax * (low - kept) - c
         new_c = _multiplier(x, state, new_bound, new_slope, zero)
         new_kept = state + new_c
-        r = new_kept - low if x == x else zero
+        r = seen * (new_kept - low)
         residual += r * r
         residual_l1 += abs(r)
-        sparse_l1 += abs(x - new_kept) if x == x else zero
-        zeros += one if abs(new_c) < new_bound and x == x else zero
-        data += x * x if x == x else zero
+        sparse_l1 += seen * abs(value - new_kept)
+        zeros += seen if abs(new_c) < new_bound else zero
+        data += value * value
         inliers += new_kept * new_kept
         multiplier += new_c * new_c
         multiplier_step += (new_c - c) * (new_c - c)

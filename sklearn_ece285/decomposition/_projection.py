@@ -24,13 +24,16 @@ from ._interior import refine
 
 # Past this many iterations, and one more for each component, the interior-point method is cheaper.
 _ITERATIONS = 20
-_BLOCK_ENTRIES, _LEAST_ROWS = 25_000, 50
+_BLOCK_ENTRIES, _LEAST_ROWS = 25_000, 64
 # A row's size is judged from at most this many of its entries.
 _SIZE_SAMPLE = 256
 # A row is done when its coordinates have settled and its dual residual is small, by a limit that
 # grows with the width as the fit's does with size.
 _CHANGE_LIMIT = 1.5e-4
 _NARROW, _NARROW_LIMIT, _WIDE_LIMIT = 30, 1.2e-2, 0.2
+# Under a large offset a row looks settled before any detail shows. So λ/μ must also have come
+# down to the fit's detail, and leaps there by this factor.
+_LEAP = 4.0
 _RELAXATION, _DRIFT, _GAIN_HALF_LIFE = 1.4, 1.3, 20
 
 
@@ -41,6 +44,7 @@ class Model(NamedTuple):
     values: np.ndarray
     lam: float
     tau: float
+    detail: float  # the size of entry that the fit had to resolve
     sizes: np.ndarray  # the median and the largest size of a training row
 
 
@@ -102,13 +106,13 @@ def _shrink(
     changes = np.empty(len(rows))
     for k in range(len(rows)):
         i = rows[k]
-        change = size = 0.0
+        change, size, scale = 0.0, 0.0, 1 / per_row[i]
         for j in range(len(weights)):
             z = Z[k, j] * weights[j] / (weights[j] + per_row[i])
-            change += abs(z - out[i, j])
-            size += abs(z)
+            change += ((z - out[i, j]) * scale) ** 2
+            size += (z * scale) ** 2
             Z[k, j] = out[i, j] = z
-        changes[k] = change / size if size else 0.0
+        changes[k] = np.sqrt(change / size) if size else 0.0
     return changes
 
 
@@ -120,6 +124,7 @@ def _advance(
     L: np.ndarray,
     bounds: np.ndarray,
     knees: np.ndarray,
+    ceilings: np.ndarray,
     rows: np.ndarray,
     changes: np.ndarray,
     n_iter: int,
@@ -150,11 +155,15 @@ def _advance(
             dual += (new_c * scale) ** 2
             C[i, j], M[k, j] = new_c, moved + new_c
         stationary = dual_step + primal_step <= (relax * limit) ** 2 * dual
-        if stationary and changes[k] <= _CHANGE_LIMIT:
+        if stationary and changes[k] <= _CHANGE_LIMIT and bound <= ceilings[i]:
             continue
         balance = np.sqrt(np.sqrt((dual_step + 1e-60) / (primal_step + 1e-60)))
         growth = min(max(1 + gain * (balance - 1), 0.5) * drift, 3.0)
-        ratio = 1 / (max(growth, 1 + gain / 2) if stationary and bound > knees[i] else growth)
+        if stationary and bound > ceilings[i]:
+            growth = _LEAP
+        elif stationary and bound > knees[i]:
+            growth = max(growth, 1 + gain / 2)
+        ratio = 1 / growth
         bounds[i] *= ratio
         for j in range(width):
             c = ratio * C[i, j]
@@ -179,15 +188,17 @@ def _solve(X: np.ndarray, model: Model, out: np.ndarray) -> int:
     M, bounds = _start(X, sizes)
     C, L, rows = np.zeros(X.shape), np.empty(X.shape), np.arange(len(X))
     knees, weights = model.lam * model.tau * stretch, model.lam * model.values
+    ceilings = model.detail * stretch
     for n_iter in range(_ITERATIONS + len(weights)):
         checkpoint()
         Z = M[: len(rows)] @ model.basis.T
         changes = _shrink(Z, weights, bounds / stretch, rows, out)
         np.dot(Z, model.basis, out=L[: len(rows)])
-        rows = rows[: _advance(X, C, M, L, bounds, knees, rows, changes, n_iter)]
+        rows = rows[: _advance(X, C, M, L, bounds, knees, ceilings, rows, changes, n_iter)]
         M, L = L, M
         if not len(rows):
             return 0
+    bounds = np.minimum(bounds, ceilings)
     return refine(X, model.basis, weights, model.lam * model.tau, stretch, bounds, rows, out)
 
 

@@ -9,8 +9,9 @@ one to shrink them and update the state, at a cost of mn·rank. It runs in singl
 long as rounding stays well below the residual.
 
 Most real data has no exact low-rank part, and the residual then falls slowly long after the
-objective has settled. Once the test of optimality is met, the *closing* iterations hold the row
-space of ``L`` and raise μ quickly, which removes the rest of the residual without adding rank.
+objective has settled. Once the test of optimality is met, the *closing* iterations hold the rank
+of ``L`` and raise μ quickly, which removes the rest of the residual. They hold its row space too,
+and need no SVD, unless the recovery is nearly exact: ``S`` would then lose its zeros.
 """
 
 from collections.abc import Callable
@@ -21,15 +22,20 @@ import numpy as np
 
 from . import _kernels
 from ._blocks import Block, RowBlocks
-from ._solution import Solution, assemble, lower_bound
+from ._solution import Certificate, Solution, assemble, certify
 from ._steering import OUTLIER_WEIGHT, Status, Steering, Sums, measure
 from ._svd import SingularValues
 
 # Over-relaxation speeds a slow convergence, but its overshoot would limit an exact recovery's.
 _RELAXATION, _EXACT_RELAXATION = 1.6, 1.3
+# The growth of μ in the closing.
 _CLOSING_GROWTH, _EXACT_GROWTH = 6.0, 2.0
-# An exact recovery converges quickly by itself: it halves its residual within these iterations.
-_PATIENCE = 6
+# An exact recovery needs no closing while its residual, over these iterations, falls at this rate.
+_PATIENCE, _BRISK = 3, 0.65
+# An exact recovery goes this far past tol, which takes only two or three iterations more.
+_EXACT_MARGIN = 8
+# Detail under this share of tol may stay in the residual.
+_RESOLUTION = 1e-3
 # Below this size, changing precision costs more than single precision saves.
 _SINGLE_ENTRIES = 30_000
 # Outliers far larger than this, beside the typical entry, could overflow it.
@@ -93,6 +99,8 @@ class _Pursuit:
             blocks.rescale(ldexp(0.5, frexp(typical)[1]))
         self.tau = settings.tau / blocks.unit
         self.tol = max(settings.tol, _ROUNDING[dtype])
+        self.exact_tol = max(settings.tol / _EXACT_MARGIN, _ROUNDING[dtype])
+        self.resolution = max(settings.tol * _RESOLUTION, _ROUNDING[dtype] / 4)
         self.steered = settings.mu_growth is None
         entries = blocks.shape[0] * blocks.shape[1]
         self.steering = Steering(entries, settings.tol)
@@ -117,16 +125,18 @@ class _Pursuit:
         self.relaxation = 1.0
         self.values, self.vectors = np.empty(0), np.empty(0)  # of L
         self.residuals: list[float] = []
-        self.bound: float | None = None  # on the optimum; set when the closing begins
+        self.certificate: Certificate | None = None  # set when the closing begins
 
     def _clipping(self, threshold: float) -> tuple[float, float]:
         return self.lam * threshold, threshold / (threshold + self.tau)
 
     def iterate(self) -> None:
         dtype, old, threshold = self.blocks.dtype, self.threshold, self.next_threshold
-        closing = self.bound is not None
+        closing = self.certificate is not None
         ratio = threshold / old if self.n_iter else 0.0
-        step: np.ndarray = np.array([*self._clipping(old), ratio, *self._clipping(threshold)], dtype)
+        step: np.ndarray = np.array(
+            [*self._clipping(old), ratio, *self._clipping(threshold)], dtype
+        )
         if not closing or self.exact:
             most = len(self.values) if closing else None
             self.vectors = np.empty(0)  # free them before the eigensolver needs the room
@@ -148,7 +158,7 @@ class _Pursuit:
             residual < _NOISE_SHARE * self.lam * self.tau * sqrt(self.observed)
         )
         if closing:
-            self.done, growth = self.feasible, _EXACT_GROWTH if self.exact else _CLOSING_GROWTH
+            self.done, growth = self._close_enough(), self._closing_growth()
         else:
             self.status = measure(sums, float(self.values.sum()), self.lam, threshold, relaxation)
             growth = self._steer(self.status, sums)
@@ -160,26 +170,43 @@ class _Pursuit:
 
     def _steer(self, status: Status, sums: Sums) -> float:
         """Decide whether to stop or to begin the closing, and return the growth of μ."""
+        optimal = self.steering.optimal(status, self.relative_residual <= self.resolution)
+        self.detail = max(self.lam * self.threshold, sums.sparse_l1 / self.observed)
         if self.settings.mu_growth is not None:
-            self.optimal = self.optimal or self.steering.optimal(status)
-            self.done = self.feasible
+            self.optimal, self.done = self.optimal or optimal, self.feasible
             return self.settings.mu_growth
-        self.optimal = self.steering.optimal(status) and self.svd.complete
-        self.done = self.optimal and self.feasible
+        self.optimal = optimal and self.svd.complete
         rank = len(self.values)
         # More exact entries than L has degrees of freedom are the sign of an exact recovery.
-        self.exact = exact = sums.zeros > 1.2 * rank * (sum(self.blocks.shape) - rank)
-        self.relaxation = _EXACT_RELAXATION if exact else _RELAXATION
-        if self.optimal and not self.done and not self.tau:
-            earlier = self.residuals[-1 - _PATIENCE] if self.n_iter > _PATIENCE else inf
-            if not exact or self.residuals[-1] > earlier / 2:
-                self.bound = self._lower_bound()
-                return _EXACT_GROWTH if exact else _CLOSING_GROWTH
-        return self.steering.growth(status, self.n_iter, not exact and self.threshold > self.tau)
+        self.exact = sums.zeros > 1.2 * rank * (sum(self.blocks.shape) - rank)
+        self.relaxation = _EXACT_RELAXATION if self.exact else _RELAXATION
+        if self.optimal and (self._close_enough() or self._needs_closing()):
+            certificate = self._certify()
+            # Subspace iteration can miss values just above the threshold. The certificate cannot.
+            if self.svd.approximate and certificate.norm > 1 + self.steering.dual_limit:
+                self.svd.stop_approximating()
+                self.optimal = False
+            else:
+                self.certificate, self.done = certificate, self._close_enough()
+                return self._closing_growth()
+        hurry = not self.exact and self.threshold > self.tau
+        return self.steering.growth(status, self.n_iter, hurry)
+
+    def _close_enough(self) -> bool:
+        further = self.exact and not self.tau and self.relative_residual > self.exact_tol
+        return self.feasible and not further
+
+    def _needs_closing(self) -> bool:
+        earlier = self.residuals[-1 - _PATIENCE] if self.n_iter > _PATIENCE else inf
+        brisk = self.exact and self.residuals[-1] <= earlier * _BRISK**_PATIENCE
+        return not self.tau and not brisk
+
+    def _closing_growth(self) -> float:
+        return _EXACT_GROWTH if self.exact else _CLOSING_GROWTH
 
     def _keep_precision(self, residual: float, norm: float) -> None:
         """Move to more precise arithmetic before rounding can reach the next residual."""
-        closing = self.bound is not None
+        closing = self.certificate is not None
         squaring = 0.0 if closing else self.svd.squared_scale / self.next_threshold
         room = min(residual, self.next_threshold)
         if self.blocks.dtype == np.float32:
@@ -188,11 +215,11 @@ class _Pursuit:
         elif _EPS[np.float64] * 10 * squaring > room:
             self.svd.stop_squaring()
 
-    def _lower_bound(self) -> float:
-        return lower_bound(self.blocks, *self._clipping(self.threshold), self.lam, self.tau)
+    def _certify(self) -> Certificate:
+        return certify(self.blocks, *self._clipping(self.threshold), self.lam, self.tau)
 
     def solution(self, dtype: type) -> Solution:
-        bound = self._lower_bound() if self.bound is None else self.bound
+        bound = (self.certificate or self._certify()).bound
         low_rank, sparse, factors, objective = assemble(
             self.blocks, self.vectors, self.lam * self.threshold, self.lam, self.tau, dtype
         )
@@ -204,6 +231,7 @@ class _Pursuit:
             objective=objective * self.blocks.unit,
             dual_gap=max(1 - bound / objective, 0.0) + rounding if objective else 0.0,
             n_iter=self.n_iter,
+            detail=self.detail * self.blocks.unit,
             residual=self.relative_residual,
             dual_residual=self.status.dual,
             feasible=self.feasible,

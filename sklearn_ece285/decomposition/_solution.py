@@ -20,6 +20,13 @@ class Factors(NamedTuple):
     scores_to_left: np.ndarray
 
 
+class Certificate(NamedTuple):
+    """A lower bound on the optimum, and what the multiplier was divided by to give it."""
+
+    bound: float
+    norm: float
+
+
 @dataclass(frozen=True)
 class Solution:
     low_rank: np.ndarray
@@ -28,6 +35,7 @@ class Solution:
     objective: float
     dual_gap: float
     n_iter: int
+    detail: float  # the size of entry that had to be resolved to tell S from L
     residual: float
     dual_residual: float
     feasible: bool
@@ -47,7 +55,7 @@ def _exact_data(block: Block) -> np.ndarray:
     return block.data if block.data.dtype == np.float64 else block.read()
 
 
-def lower_bound(blocks: RowBlocks, bound: float, slope: float, lam: float, tau: float) -> float:
+def certify(blocks: RowBlocks, bound: float, slope: float, lam: float, tau: float) -> Certificate:
     """Return ``⟨Y, X⟩ − τ‖Y‖²/2`` for the multiplier, scaled until ``‖Y‖₂ ≤ 1``.
 
     Its entries are within λ by construction, so by weak duality no split has a lower objective.
@@ -58,7 +66,8 @@ def lower_bound(blocks: RowBlocks, bound: float, slope: float, lam: float, tau: 
     work = int(lapack.dsyevr_lwork(n)[0])
     top = lapack.dsyevr(gram.T, compute_v=0, range="I", il=n, iu=n, lwork=work, overwrite_a=1)[0][0]
     scale = max(bound / lam, sqrt(max(top, 0.0)))
-    return max(product / scale - tau * squared_norm / (2 * scale**2), 0.0)
+    value = product / scale - tau * squared_norm / (2 * scale**2)
+    return Certificate(max(value, 0.0), scale * lam / bound)
 
 
 def _settle(block: Block, vectors: np.ndarray, bound: float, knee: float) -> tuple:

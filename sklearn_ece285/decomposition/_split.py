@@ -107,7 +107,7 @@ def _warn_unless_converged(solution: Solution, settings: Settings) -> None:
 
 @validate_params(
     {
-        "X": ["array-like"],
+        "X": "no_validation",
         "delta": [Interval(Real, 0, None, closed="neither")],
         "mu": [Interval(Real, 0, None, closed="neither"), None],
         "max_iter": [Interval(Integral, 1, None, closed="left")],

@@ -10,7 +10,8 @@ from math import sqrt
 from typing import NamedTuple
 
 DEFAULT_TOL = 1e-7
-# In the sizes that tolerances are relative to, outliers count for at most this many times the rest.
+# In the sizes that tolerances are relative to, neither part counts for more than this many times
+# the other.
 OUTLIER_WEIGHT = 20.0
 
 # Limits on the dual residual at the default tol. The first keeps small problems within 1e-4 of an
@@ -52,6 +53,7 @@ class Status(NamedTuple):
     sparse_step: float
     dual: float
     cost: float
+    unresolved: float
 
 
 def measure(sums: Sums, nuclear: float, lam: float, threshold: float, relaxation: float) -> Status:
@@ -62,7 +64,10 @@ def measure(sums: Sums, nuclear: float, lam: float, threshold: float, relaxation
     multiplier_step, sparse_step = sqrt(sums.multiplier_step) / size, sqrt(sums.sparse_step) / size
     alignment = _ALIGNMENT_WEIGHT * abs(sums.alignment) / (threshold * objective)
     dual = max(sparse_step, alignment, multiplier_step / 2)
-    return Status(multiplier_step, sparse_step, dual, lam * sums.residual_l1 / objective)
+    # Under a large offset, all the detail can sit in the residual and cost next to nothing.
+    unresolved = sums.residual_l1 / (OUTLIER_WEIGHT * (sums.sparse_l1 + sums.residual_l1) or 1.0)
+    cost = lam * sums.residual_l1 / objective
+    return Status(multiplier_step, sparse_step, dual, cost, unresolved)
 
 
 class Steering:
@@ -74,8 +79,10 @@ class Steering:
         self.dual_limit = min(min(_SMALL_LIMIT * size, _LARGE_LIMIT) * looseness**0.25, 0.2)
         self._cost_limit = min(_SMALL_COST * size, _LARGE_COST) * sqrt(looseness)
 
-    def optimal(self, status: Status) -> bool:
-        return status.dual <= self.dual_limit and status.cost <= self._cost_limit
+    def optimal(self, status: Status, negligible: bool) -> bool:
+        """A ``negligible`` residual is too small to hide any detail."""
+        cost = status.cost if negligible else max(status.cost, status.unresolved)
+        return status.dual <= self.dual_limit and cost <= self._cost_limit
 
     def growth(self, status: Status, n_iter: int, hurry: bool) -> float:
         """Return the next μ over this one. To ``hurry`` is to spend the dual residual's slack."""

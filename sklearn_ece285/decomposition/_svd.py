@@ -26,9 +26,9 @@ from ._blocks import Block, RowBlocks
 SOLVERS = ("auto", "gram", "full", "randomized", "arpack", "fbpca")
 
 # With fewer columns, the Gram matrix costs little more than a pass of subspace iteration.
-_SUBSPACE_COLUMNS = 250
+_SUBSPACE_COLUMNS = 48
 # A partial method carries this many vectors beyond those it needs, to see where they end.
-_SPARE = 10
+_SPARE = 6
 # While the outliers move into S, the rank can burst for an iteration or two.
 _BURSTS = 2
 # Divide and conquer is the fastest eigensolver, but needs two more matrices of workspace.
@@ -84,13 +84,17 @@ class SingularValues:
         self._basis = np.empty((self._n, 0))
         self._dominant: np.ndarray | None = None
         self._bursts_left = _BURSTS
-        self.complete = True
+        self.complete, self.approximate = True, False
         self.squared_scale = 0.0
         """The size of the terms of the last Gram matrix, to which its rounding is relative."""
 
     @property
     def allows_single(self) -> bool:
         return self._method in ("auto", "gram")
+
+    def stop_approximating(self) -> None:
+        """Leave subspace iteration, which ``approximate`` says was used last."""
+        self._exact = True
 
     def stop_squaring(self) -> None:
         """Leave the Gram matrix for a method that resolves small values, if the choice is ours."""
@@ -99,14 +103,14 @@ class SingularValues:
 
     def __call__(self, step: np.ndarray, threshold: float, most: int | None) -> Spectrum:
         """Return the values above ``threshold``, or the ``most`` largest of them."""
-        deflated, self.complete = False, True
+        deflated, self.complete, self.approximate = False, True, False
         wanted = threshold if most is None else np.inf
         if self._method == "full":
             found = self._by_qr(step)
         elif not self.allows_single:
             found = self._by_library(step, wanted)
         elif self._suits_subspace() and (partial := self._by_subspace(step, wanted)):
-            found = partial
+            found, self.approximate = partial, True
         else:
             deflated = self._blocks.dtype == np.float32 and self._dominant is not None
             found = self._by_gram(step, self._dominant if deflated else None)

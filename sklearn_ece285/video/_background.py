@@ -58,7 +58,8 @@ def _coordinates(
     sample = sample - np.median(sample[keys], axis=0)
     noise = max(estimate_noise(sample[keys]), _LEAST_NOISE * span)
     fit = split(sample[keys], noise=noise, tol=_TOL)
-    model = Model(fit.basis, fit.solution.factors.values, fit.lam, fit.tau, np.zeros(2))
+    values, detail = fit.solution.factors.values, fit.solution.detail
+    model = Model(fit.basis, values, fit.lam, fit.tau, detail, sizes=np.zeros(2))
     scores = project(sample, model)[0] / model.values
     change = float(np.quantile(np.abs(fit.solution.low_rank).max(axis=0), _STEADY_SHARE))
     clips = [max(change, noise)]

@@ -56,6 +56,15 @@ def _open(path: FilePath) -> Iterator[tuple[Any, Any]]:
         ) from error
 
 
+def _mean_rate(times: list[float], stream: Any) -> float:
+    """The stated rate is exact if the rate is constant. Otherwise it is often the highest."""
+    stated = float(stream.average_rate or stream.guessed_rate or 25)
+    if len(times) < 2 or max(times) == min(times):
+        return stated
+    measured = (len(times) - 1) / (max(times) - min(times))
+    return stated if abs(measured / stated - 1) < 0.02 else measured
+
+
 def video_info(path: FilePath) -> VideoInfo:
     """Count a clip's frames and check that it is whole, without decoding it.
 
@@ -80,21 +89,21 @@ def video_info(path: FilePath) -> VideoInfo:
     VideoInfo(n_frames=8, fps=10.0)
     """
     with _open(path) as (container, stream):
-        n_frames, reached, cut = 0, 0.0, False
+        times, reached, cut = [], 0.0, False
         for packet in container.demux():
             if not packet.size:
                 continue
-            n_frames += packet.stream.index == stream.index
             cut = packet.is_corrupt
-            time = packet.dts if packet.pts is None else packet.pts
-            if time is not None:
-                reached = max(reached, float((time + (packet.duration or 0)) * packet.time_base))
-        fps = float(stream.average_rate or stream.guessed_rate or 25)
+            ticks = (packet.dts if packet.pts is None else packet.pts) or 0
+            reached = max(reached, float((ticks + (packet.duration or 0)) * packet.time_base))
+            if packet.stream.index == stream.index:
+                times.append(float(ticks * packet.time_base))
+        n_frames, fps = len(times), _mean_rate(times, stream)
         stated = (container.duration or 0) / 1e6
         if container.format.name == "avi":
             # FFmpeg scales an AVI's duration to the bytes present, but leaves its frame count.
             stated = float(stream.frames * stream.time_base)
-    if cut or not n_frames or 0 < reached < stated - _SLACK_FRAMES / fps:
+    if cut or not n_frames or (max(times) > 0 and reached < stated - _SLACK_FRAMES / fps):
         raise ValueError(
             f"{path} is truncated: it breaks off after {n_frames} frames, at {reached:.2f} of "
             f"{max(stated, reached):.2f} seconds."
