@@ -3,10 +3,14 @@
 import math
 
 import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
 
 from .._compile import compiled
 
-_TAYLOR = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
+# 2ˣ on [−½, ½] to 2e-14, from the highest power down.
+_POWER_OF_TWO = tuple(
+    Chebyshev.interpolate(np.exp2, 9, (-0.5, 0.5)).convert(kind=Polynomial).coef[::-1].tolist()
+)
 
 
 @compiled
@@ -24,7 +28,7 @@ def gaussian(products: np.ndarray, left: np.ndarray, right: np.ndarray, gamma: f
             power = power if power < 0.0 else 0.0
             whole = np.rint(power)
             value = 0.0
-            for coefficient in _TAYLOR:
+            for coefficient in _POWER_OF_TWO:
                 value = value * (power - whole) + coefficient
             bits = np.int64((np.int32(whole) + 1023) << 52)
             products[i, j] = value * bits.view(np.float64)

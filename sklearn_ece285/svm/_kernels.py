@@ -152,7 +152,7 @@ class Kernel:
     def tiles(self, n_points: int, height: int) -> list[slice]:
         """Cut points into pieces whose blocks against ``height`` others stay in the cache."""
         entries = TILE_ENTRIES if self.is_plain else 2**20
-        width = max(entries // max(height, 1) // TILE_SIDE, 1) * TILE_SIDE
+        width = max(entries // max(height, 1) // 64, 1) * 64
         return [slice(first, first + width) for first in range(0, n_points, width)]
 
 

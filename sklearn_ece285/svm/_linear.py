@@ -3,15 +3,27 @@
 ``"auto"`` compares costs, counted in passes of coordinate descent over the data. Where Newton's
 method costs few passes it goes first. Elsewhere coordinate descent does, until it has spent a
 share of what a method that ignores C and scaling would cost. The interior-point method on the
-rows in doubt finishes what is left.
+rows in doubt finishes what is left. A small problem first gets a short try of pair steps.
 """
 
-from ._certificate import EXACT_GAP, Problem, Settings, Solution, Start, better
+import numpy as np
+
+from ._certificate import (
+    EXACT_GAP,
+    Problem,
+    Settings,
+    Solution,
+    Start,
+    better,
+    certify_linear,
+    feasible,
+)
 from ._coordinate import coordinate_descent
 from ._gradient import GradientDirections
 from ._interior_point import FEW_FEATURES, interior_point, system_order
 from ._newton import IterativeNewtonDirections, NewtonDirections, start_from_sample
 from ._rows import BLAS_COST, Rows
+from ._smo_loops import optimise
 from ._smoothing import descend
 from ._working_set import FIRST_ROWS, ROUGH_GAP, refine
 
@@ -22,6 +34,8 @@ NEWTON_STEPS = 100
 # Coordinate descent needs about this many passes, and this many more per unit of C‖x‖². That is a
 # poor guess for classes that separate, so it is always tried if Newton's method costs the last.
 LEAST_PASSES, PASSES_PER_HARDNESS, COSTLY_PASSES = 16, 5, 300
+# Up to this many rows, the other solvers spend most of their time in Python.
+PAIRWISE_ROWS, PAIR_STEPS = 400, 4000
 # Up to this many rows, one interior-point solve is as quick as finding out what else would be.
 FEW_ROWS = 150
 # The share of the next method's cost that coordinate descent may spend. Once its gap is no
@@ -43,6 +57,10 @@ def solve_linear(problem: Problem, start: Start, settings: Settings) -> Solution
         check_order(problem)
         return interior_point(problem, aim, max_iter, tick)
     if isinstance(problem.rows, Rows):
+        if len(problem.rows) <= PAIRWISE_ROWS and not settings.max_iter:
+            solution = _try_pair_steps(problem, start)
+            if solution.gap <= aim:
+                return solution
         solution = _solve_in_memory(problem, start, settings, max_iter)
     else:
         start = start_from_sample(problem, tick) if start.coef is None else start
@@ -61,6 +79,16 @@ def check_order(problem: Problem) -> None:
             f"solver='interior-point' would factorise a matrix of order {order}, and its limit is "
             f"{MAX_ORDER}. Use solver='auto'."
         )
+
+
+def _try_pair_steps(problem: Problem, start: Start) -> Solution:
+    """Give the kernel solver's compiled loop the time that a few steps of any other would take."""
+    signs, ends = problem.signs, problem.signs * problem.bounds
+    beta = np.zeros(signs.size) if start.alpha is None else signs * feasible(problem, start.alpha)
+    low, high = np.minimum(ends, 0), np.maximum(ends, 0)
+    products, paired = problem.rows.inner_products(), problem.fit_intercept
+    steps = optimise(products, beta, signs - products @ beta, low, high, paired, 1e-13, PAIR_STEPS)
+    return certify_linear(problem, abs(beta), None, 0.0).after(steps)
 
 
 def _solve_in_memory(problem: Problem, start: Start, settings: Settings, max_iter: int) -> Solution:

@@ -14,7 +14,7 @@ from ._multiclass import Scheme
 # Entries of a block of samples, or of its decision values.
 BLOCK_ENTRIES = 2**19
 # Samples in a block of kernel values.
-KERNEL_ROWS = 256
+KERNEL_ROWS = 512
 
 
 @compiled

@@ -153,7 +153,13 @@ class Rows:
         return _total(self._map(add, self.gram_cost, most))
 
     def inner_products(self) -> np.ndarray:
-        """Return X Xᵀ."""
+        """Return X Xᵀ, which is kept: the problems of one-vs-rest share their rows."""
+        # Not ``cached_property``, whose lock in Python 3.11 is shared by all instances.
+        if "products" not in vars(self):
+            vars(self)["products"] = self._multiply_rows()
+        return vars(self)["products"]
+
+    def _multiply_rows(self) -> np.ndarray:
         values, columns, starts, _ = self.matrix
         if self.is_sparse:
             signed = (a.view(f"i{a.itemsize}") for a in (columns, starts))

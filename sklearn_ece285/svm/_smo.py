@@ -103,7 +103,9 @@ def _smo(problem: Problem, start: Start, settings: Settings, max_steps: int) -> 
     beta = np.zeros(len(rows)) if start.alpha is None else signs * feasible(problem, start.alpha)
     state = _State(beta, signs.copy(), ends.clip(max=0), ends.clip(min=0), problem.fit_intercept)
     _catch_up(problem, state, np.arange(len(rows)), np.zeros(len(rows)))
-    room = min(settings.cache_bytes, 8 * len(rows) ** 2, psutil.virtual_memory().available / 2)
+    room = min(settings.cache_bytes, 8 * len(rows) ** 2)
+    if room > 2**30:
+        room = min(room, psutil.virtual_memory().available / 2)
     memory = np.empty(int(room / 8))
     target, steps, intercept = VIOLATION_PER_TOL * settings.aim, 0, 0.0
     while True:
