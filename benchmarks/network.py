@@ -26,7 +26,7 @@ from sklearn_ece285.datasets import load_image_folder
 from tests.real_data import DATA, packed
 
 FOUR = [1, 14, 35, 39]
-LARGER = {"filters": (16, 48, 128), "dense_units": (256,), "epochs": 20}
+LARGER = {"filters": (16, 48, 128), "dense_units": (256,), "epochs": 15}
 GRID = {"filters": [(16, 32), (16, 32, 64)], "dense_units": [(64,), (128,)]}
 
 

@@ -65,7 +65,7 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
     batch_size : int, default=64
         The images in a step.
     epochs : int or "auto", default="auto"
-        An epoch draws as many images as there are. ``"auto"`` is 8 for 4 classes and 15
+        An epoch draws as many images as there are. ``"auto"`` is 8 for 4 classes and 10
         for 43, and up to 100 for a small set.
     validation_split : float, default=0.0
         The share of each class held out, in whole ``groups``, and scored after every epoch.

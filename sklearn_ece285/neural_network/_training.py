@@ -56,8 +56,8 @@ class Recipe:
 
 
 def auto_epochs(n_samples: int, n_classes: int) -> int:
-    """Return 8 for 4 classes and 15 for 43, or more for a set that would have too few steps."""
-    usual = round(4 + 2 * math.log2(n_classes))
+    """Return 8 for 4 classes and 10 for 43, or more for a set that would have too few steps."""
+    usual = round(6 + 0.8 * math.log2(n_classes))
     return max(usual, min(-(-_LEAST_DRAWS // n_samples), _MOST_EPOCHS))
 
 
