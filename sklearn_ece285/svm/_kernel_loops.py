@@ -1,37 +1,8 @@
-"""Compiled loops that make blocks of kernel values."""
-
-import math
+"""Compiled loops that make blocks of kernel values. The Gaussian is in ``_smo_loops``."""
 
 import numpy as np
-from numpy.polynomial import Chebyshev, Polynomial
 
 from .._compile import compiled
-
-# 2ˣ on [−½, ½] to 2e-14, from the highest power down.
-_POWER_OF_TWO = tuple(
-    Chebyshev.interpolate(np.exp2, 9, (-0.5, 0.5)).convert(kind=Polynomial).coef[::-1].tolist()
-)
-
-
-@compiled
-def gaussian(products: np.ndarray, left: np.ndarray, right: np.ndarray, gamma: float) -> None:
-    """Turn inner products into exp(−γ‖x − y‖²), given the squared lengths.
-
-    The exponential is written out so that the whole is one vectorised pass: with ``np.exp`` it
-    is four passes, and most of the time of a fit.
-    """
-    factor = gamma / math.log(2.0)
-    for i in range(left.size):
-        for j in range(right.size):
-            power = (2.0 * products[i, j] - left[i] - right[j]) * factor
-            power = power if power > -300.0 else -300.0
-            power = power if power < 0.0 else 0.0
-            whole = np.rint(power)
-            value = 0.0
-            for coefficient in _POWER_OF_TWO:
-                value = value * (power - whole) + coefficient
-            bits = np.int64((np.int32(whole) + 1023) << 52)
-            products[i, j] = value * bits.view(np.float64)
 
 
 @compiled

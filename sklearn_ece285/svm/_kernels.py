@@ -11,8 +11,9 @@ from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from .._threads import Team, checkpoint, row_blocks
 from ._centring import centre_of, spread_sample
-from ._kernel_loops import gaussian, polynomial, product_skipping_zeros
+from ._kernel_loops import polynomial, product_skipping_zeros
 from ._rows import LARGEST_VALUE, TILE_ENTRIES
+from ._smo_loops import gaussian
 
 # Sparse rows with more than this share of non-zeros are quicker as a dense array, up to this size.
 SPARSE_DENSITY = 0.02

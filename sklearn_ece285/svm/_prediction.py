@@ -1,6 +1,7 @@
 """Decision values of fitted machines, a block of samples at a time."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -102,24 +103,28 @@ class KernelDecision:
         intercept: np.ndarray,
     ) -> None:
         """``support`` holds the vectors, or their row numbers if the kernel is precomputed."""
-        self.support, self.intercept = support, intercept
-        if kernel.function != "precomputed":
-            kernel = kernel.suited_to(support, np.arange(support.shape[0]))
-            self.points = kernel.points(support)
-        self.kernel = kernel
+        self.given, self.support, self.intercept = kernel, support, intercept
         used = dual.T != 0
         self.starts = np.concatenate([[0], used.sum(axis=1).cumsum()])
         self.problems, self.dual = problems.T[used], dual.T[used]
         self.block_rows = max(min(KERNEL_ROWS, BLOCK_ENTRIES // intercept.size), 16)
 
+    @cached_property
+    def _ready(self) -> tuple[Kernel, Any]:
+        """A float64 copy of the support vectors, made at the first prediction."""
+        if self.given.function == "precomputed":
+            return self.given, None
+        kernel = self.given.suited_to(self.support, np.arange(self.support.shape[0]))
+        return kernel, kernel.points(self.support)
+
     def __call__(self, X: Any) -> np.ndarray:
         values = np.zeros((self.intercept.size, X.shape[0]))
-        is_precomputed = self.kernel.function == "precomputed"
-        samples = None if is_precomputed else self.kernel.points(X)
-        for tile in self.kernel.tiles(self.starts.size - 1, X.shape[0]):
+        kernel, points = self._ready
+        samples = None if points is None else kernel.points(X)
+        for tile in kernel.tiles(self.starts.size - 1, X.shape[0]):
             if samples is None:
                 block = X[:, self.support[tile]].T.astype(np.float64, order="C")
             else:
-                block = self.kernel(self.points[tile], samples)
+                block = kernel(points[tile], samples)
             _add_support(block, self.starts[tile.start :], self.problems, self.dual, values)
         return values.T + self.intercept

@@ -2,6 +2,7 @@
 
 Neighbouring classes are grouped in bands. The kernel block of each band, and of each pair of
 bands, is computed once, and one compiled call solves all the pairs of classes that it covers.
+With few features that call makes the rows that it needs itself.
 """
 
 import threading
@@ -13,7 +14,7 @@ from ._certificate import Settings
 from ._kernels import KernelRows
 from ._multiclass import Machines, Scheme
 from ._smo import VIOLATION_PER_TOL, patient_steps
-from ._smo_loops import solve_pairs
+from ._smo_loops import MAX_ROWS, solve_pairs
 
 # Rows of a band: enough for an efficient matrix product.
 BAND_ROWS = 400
@@ -21,6 +22,12 @@ BAND_ROWS = 400
 # They win past this many rows in a lone problem, or past this many in each of several.
 LONE_PAIR_ROWS = 900
 PAIR_ROWS = 3000
+# With so few features, Gaussian values are best made a row at a time, for the support only.
+FEW_FEATURES = 32
+# Working sets take over from a lone problem of that kind after this many steps per row.
+LONE_STEPS_PER_ROW = 3
+
+_NOTHING = np.empty((0, 0))
 
 
 def solve_small_pairs(
@@ -36,17 +43,28 @@ def solve_small_pairs(
     starts = np.searchsorted(labels, np.arange(scheme.n_classes + 1))
     sizes = starts[1:] - starts[:-1]
     pair_rows = sizes[scheme.pairs[:, 0]] + sizes[scheme.pairs[:, 1]]
+    kernel, is_lone = rows.kernel, scheme.n_classes == 2
+    by_row = (
+        kernel.function == "rbf" and kernel.is_dense and rows.points.values.shape[1] <= FEW_FEATURES
+    )
+    by_row = by_row and len(rows) > BAND_ROWS  # one small block is quicker still
+    most = MAX_ROWS if by_row else LONE_PAIR_ROWS if is_lone else PAIR_ROWS
     # A thread holds a pair's matrix and a quarter as much again; all share the bands' blocks.
-    most = LONE_PAIR_ROWS if scheme.n_classes == 2 else PAIR_ROWS
-    is_small = pair_rows <= min(most, (settings.cache_bytes / 20 / rows.crew.size) ** 0.5)
+    is_small = pair_rows <= min(
+        most, (settings.cache_bytes / 20 / (1 if is_lone else rows.crew.size)) ** 0.5
+    )
     if not is_small.any():
         return is_small
     small, largest = scheme.pairs[is_small], int(pair_rows[is_small].max())
     # A compiled call cannot be interrupted, so a stalled pair is left for the general solver.
     max_steps = min(patient_steps(largest), settings.max_iter or np.inf)
-    bands = _bands(starts)
+    if is_lone and largest > LONE_PAIR_ROWS:
+        max_steps = min(max_steps, LONE_STEPS_PER_ROW * largest)
+    bands = [range(2)] if is_lone else _bands(starts)
+    columns = rows.points.transposed if by_row else _NOTHING
+    squares, zeros = np.ones(len(rows)), np.zeros(largest)
     blocks: dict[int, np.ndarray] = {}
-    local = threading.local()
+    local, spent = threading.local(), machines.n_iter.copy()
 
     def band_rows(band: range) -> KernelRows:
         return rows[starts[band.start] : starts[band.stop]]
@@ -55,6 +73,7 @@ def solve_small_pairs(
         block = blocks.get(band.start)
         if block is None:
             block = band_rows(band).inner_products()
+            squares[starts[band.start] : starts[band.stop]] = block.diagonal()
             if sum(b.nbytes for b in (block, *blocks.values())) <= settings.cache_bytes / 2:
                 blocks[band.start] = block
         return block
@@ -66,21 +85,32 @@ def solve_small_pairs(
         pairs = small[in_one & (second >= other.start) & (second < other.stop)]
         if not pairs.size:
             return
-        left = cross = right = own_block(one)
-        if one != other:
+        left = cross = right = _NOTHING if by_row else own_block(one)
+        if one != other and not by_row:
             right = own_block(other)
-            cross = rows.kernel(band_rows(one).points, band_rows(other).points)
+            cross = kernel(band_rows(one).points, band_rows(other).points)
+        source = (
+            left,
+            cross,
+            right,
+            starts[one.start],
+            starts[other.start],
+            columns,
+            zeros,
+            kernel.gamma,
+        )
         if not hasattr(local, "scratch"):
             local.scratch = np.empty(largest**2)
         solve_pairs(
-            *(left, cross, right, starts[one.start], starts[other.start], starts, pairs, bounds),
+            *(source, squares, starts, pairs, bounds),
             *(fit_intercept, settings.aim, VIOLATION_PER_TOL * settings.aim, max_steps),
             *(local.scratch, machines.dual, machines.figures),
         )
         settings.tick(machines.gaps.max())
 
     rows.crew.map(solve, combinations_with_replacement(bands, 2))
-    return is_small & settings.is_met(machines.gaps)
+    is_settled = machines.n_iter - spent < max_steps
+    return is_small & is_settled & settings.is_met(machines.gaps)
 
 
 def _bands(starts: np.ndarray) -> list[range]:

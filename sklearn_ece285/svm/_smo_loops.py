@@ -1,11 +1,15 @@
-"""Compiled sequential minimal optimisation on a kernel matrix that is wholly in memory.
+"""Compiled sequential minimal optimisation on a few thousand rows.
 
 The variables are β = αt, each between ``low`` and ``high``, and ``bends`` is t − Kβ, the gradient
 of the dual. With an intercept, a step moves the pair that Fan, Chen and Lin (JMLR 2005) choose;
-without one, the single β that gains the most. A step reads two rows of the matrix.
+without one, the single β that gains the most. A step reads two rows of the kernel matrix: row i
+is ``K[slots[i]]``, and is made when first needed. The Gaussian is here because that calls it.
 """
 
+import math
+
 import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
 
 from .._compile import compiled, inlined
 
@@ -14,6 +18,31 @@ MAX_ROWS = 2**12
 _POSITION = MAX_ROWS - 1
 _NOTHING = -(2**63) + 1
 _LEAST_CURVATURE = 1e-12
+# 2ˣ on [−½, ½] to 2e-14, from the highest power down.
+_POWER_OF_TWO = tuple(
+    Chebyshev.interpolate(np.exp2, 9, (-0.5, 0.5)).convert(kind=Polynomial).coef[::-1].tolist()
+)
+
+
+@compiled
+def gaussian(products: np.ndarray, left: np.ndarray, right: np.ndarray, gamma: float) -> None:
+    """Turn inner products into exp(−γ‖x − y‖²), given the squared lengths.
+
+    The exponential is written out so that the whole is one vectorised pass: with ``np.exp`` it
+    is four passes, and most of the time of a fit.
+    """
+    factor = gamma / math.log(2.0)
+    for i in range(left.size):
+        for j in range(right.size):
+            power = (2.0 * products[i, j] - left[i] - right[j]) * factor
+            power = power if power > -300.0 else -300.0
+            power = power if power < 0.0 else 0.0
+            whole = np.rint(power)
+            value = 0.0
+            for coefficient in _POWER_OF_TWO:
+                value = value * (power - whole) + coefficient
+            bits = np.int64((np.int32(whole) + 1023) << 52)
+            products[i, j] = value * bits.view(np.float64)
 
 
 @inlined
@@ -23,7 +52,6 @@ def _key(value: float, position: int) -> np.int64:
     return ((bits ^ ((bits >> 63) & (2**63 - 1))) & ~_POSITION) | position
 
 
-@compiled
 def optimise(
     K: np.ndarray,
     beta: np.ndarray,
@@ -34,17 +62,32 @@ def optimise(
     target: float,
     max_steps: int,
 ) -> int:
-    """Step until the KKT violation is at most ``target``, and return the number of steps."""
+    """Step on a whole matrix until the KKT violation is at most ``target``. Return the steps."""
+    slots, diagonal = np.arange(beta.size), K.diagonal().copy()
+    return _steps(K, slots, diagonal, beta, bends, low, high, paired, target, max_steps)[0]
+
+
+@compiled
+def _steps(
+    K: np.ndarray,
+    slots: np.ndarray,
+    diagonal: np.ndarray,
+    beta: np.ndarray,
+    bends: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    paired: bool,
+    target: float,
+    max_steps: int,
+) -> tuple[int, int]:
+    """Return the steps taken, and the row that the next one lacks or −1. Slot 0 must be filled."""
     n = beta.size
-    diagonal = np.empty(n)
-    for k in range(n):
-        diagonal[k] = K[k, k]
-    i = j = 0
+    slot_i = slot_j = 0
     rise = fall = 0.0
     for step in range(max_steps + 1):
         best = _NOTHING
         for k in range(n):
-            bend = bends[k] - rise * K[i, k] + fall * K[j, k]
+            bend = bends[k] - rise * K[slot_i, k] + fall * K[slot_j, k]
             bends[k] = bend
             flip = (not paired) & (bend < 0.0)
             can_move = (flip & (beta[k] > low[k])) | ((not flip) & (beta[k] < high[k]))
@@ -52,11 +95,13 @@ def optimise(
             best = key if key > best else best
         i = best & _POSITION
         if step == max_steps or best == _NOTHING:
-            return step
-        top, old = bends[i], beta[i]
+            return step, -1
+        top, old, slot_i = bends[i], beta[i], slots[i]
+        if slot_i < 0:
+            return step, i
         if not paired:
             if abs(top) <= target:
-                return step
+                return step, -1
             new = old + top / (diagonal[i] if diagonal[i] > 0.0 else _LEAST_CURVATURE)
             beta[i] = low[i] if new < low[i] else high[i] if new > high[i] else new
             rise = beta[i] - old
@@ -64,28 +109,32 @@ def optimise(
         best, violators, own = _NOTHING, 0, diagonal[i]
         for k in range(n):
             difference = top - bends[k]
-            curvature = own + diagonal[k] - 2.0 * K[i, k]
+            curvature = own + diagonal[k] - 2.0 * K[slot_i, k]
             curvature = curvature if curvature > 0.0 else _LEAST_CURVATURE
             helps = (beta[k] > low[k]) & (difference > 0.0)
             key = _key(difference * difference / curvature, k) if helps else _NOTHING
             best = key if key > best else best
             violators += helps & (difference > target)
         if not violators:
-            return step
+            return step, -1
         j = best & _POSITION
-        curvature = own + diagonal[j] - 2.0 * K[i, j]
+        slot_j = slots[j]
+        if slot_j < 0:
+            return step, j
+        curvature = own + diagonal[j] - 2.0 * K[slot_i, j]
         rise = (top - bends[j]) / curvature if curvature > 0.0 else np.inf
         room_i, room_j = high[i] - old, beta[j] - low[j]
         rise = room_i if room_i < rise else rise
         rise = fall = room_j if room_j < rise else rise
         beta[i] = high[i] if rise == room_i else old + rise
         beta[j] = low[j] if rise == room_j else beta[j] - rise
-    return max_steps
+    return max_steps, -1
 
 
 @compiled
 def _assess(
     K: np.ndarray,
+    slots: np.ndarray,
     beta: np.ndarray,
     bends: np.ndarray,
     low: np.ndarray,
@@ -98,10 +147,10 @@ def _assess(
     for k in range(n):
         bends[k] = 1.0 if high[k] > 0.0 else -1.0
     for i in range(n):
-        weight = beta[i]
+        weight, slot = beta[i], slots[i]
         if weight != 0.0:
             for k in range(n):
-                bends[k] -= weight * K[i, k]
+                bends[k] -= weight * K[slot, k]
     top, bottom = -np.inf, np.inf
     for k in range(n):
         top = bends[k] if beta[k] < high[k] and bends[k] > top else top
@@ -121,34 +170,49 @@ def _assess(
 
 
 @compiled
-def _join(
-    left: np.ndarray, cross: np.ndarray, right: np.ndarray, a: int, b: int, size: int, K: np.ndarray
-) -> None:
-    """Fill K with ``size`` rows of ``left`` from ``a`` on, and the rest of ``right`` from ``b``."""
-    rest = K.shape[0] - size
-    for i in range(size):
-        row, own, other = K[i], left[a + i, a:], cross[a + i, b:]
-        tail = row[size:]
-        for k in range(size):
-            row[k] = own[k]
-        for k in range(rest):
-            tail[k] = other[k]
-    for i in range(rest):
-        row, own, other = K[size + i], right[b + i, b:], cross[a:, b + i]
-        tail = row[size:]
-        for k in range(size):
-            row[k] = other[k]
-        for k in range(rest):
-            tail[k] = own[k]
+def _make_row(source: tuple, row: int, start: int, second: bool, out: np.ndarray) -> None:
+    """Write a sample's kernel with those from ``start`` on, of the first or ``second`` class."""
+    left, cross, right, left_start, right_start, columns, zeros, gamma = source
+    if columns.size:
+        for k in range(out.size):
+            out[k] = 0.0
+        for feature in range(columns.shape[0]):
+            own, others = columns[feature, row], columns[feature, start:]
+            for k in range(out.size):
+                out[k] -= 0.5 * (others[k] - own) * (others[k] - own)
+        gaussian(out.reshape(1, out.size), zeros[:1], zeros[: out.size], gamma)
+        return
+    if row < left_start + left.shape[0]:
+        values = (
+            cross[row - left_start, start - right_start :]
+            if second
+            else left[row - left_start, start - left_start :]
+        )
+    else:
+        values = (
+            right[row - right_start, start - right_start :]
+            if second
+            else cross[start - left_start :, row - right_start]
+        )
+    for k in range(out.size):
+        out[k] = values[k]
+
+
+@inlined
+def _fill(
+    source: tuple, a: int, b: int, size: int, k: int, K: np.ndarray, slots: np.ndarray, slot: int
+) -> int:
+    """Make row ``k`` of a pair whose classes begin at ``a`` and ``b``. Return the next slot."""
+    row, slots[k] = a + k if k < size else b + k - size, slot
+    _make_row(source, row, a, False, K[slot, :size])
+    _make_row(source, row, b, True, K[slot, size:])
+    return slot + 1
 
 
 @compiled
 def solve_pairs(
-    left: np.ndarray,
-    cross: np.ndarray,
-    right: np.ndarray,
-    left_start: int,
-    right_start: int,
+    source: tuple,
+    squares: np.ndarray,
     class_starts: np.ndarray,
     pairs: np.ndarray,
     bounds: np.ndarray,
@@ -162,9 +226,10 @@ def solve_pairs(
 ) -> None:
     """Solve each (first class, second class, problem) of ``pairs`` from its start in ``dual``.
 
-    Rows are sorted by class. The first classes lie in the kernel block ``left``, the second in
-    ``right``, and ``cross`` is the block between them. ``dual`` and ``figures`` are laid out as
-    in ``Machines``.
+    Rows are sorted by class, and ``squares`` is the kernel's diagonal. ``source`` holds either the
+    kernel's blocks within the first classes, between them and the second, and within the second,
+    with the rows where those begin; or the features as columns, zeros and γ for the Gaussian.
+    ``dual`` and ``figures`` are laid out as in ``Machines``.
     """
     for pair in range(pairs.shape[0]):
         first, second, out = pairs[pair, 0], pairs[pair, 1], figures[pairs[pair, 2]]
@@ -172,11 +237,12 @@ def solve_pairs(
         size = class_starts[first + 1] - a
         n = size + class_starts[second + 1] - b
         K = scratch[: n * n].reshape(n, n)
-        _join(left, cross, right, a - left_start, b - right_start, size, K)
+        slots, diagonal = np.empty(n, np.intp), np.empty(n)
         beta, bends, low, high = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
         ours, theirs = dual[second - 1, a:], dual[first, b:]
         positive = negative = 0.0
         for k in range(n):
+            slots[k], diagonal[k] = -1, squares[a + k if k < size else b + k - size]
             if k < size:
                 beta[k], low[k], high[k] = ours[k], 0.0, bounds[a + k]
                 positive += beta[k]
@@ -187,11 +253,21 @@ def solve_pairs(
             for k in range(n):
                 if (k < size) == (positive > negative):
                     beta[k] *= negative / positive if k < size else positive / negative
-        _assess(K, beta, bends, low, high, paired, out)
-        steps, violation = 0, target
+        filled = steps = 0
+        for k in range(n):
+            if k == 0 or beta[k] != 0.0:
+                filled = _fill(source, a, b, size, k, K, slots, filled)
+        _assess(K, slots, beta, bends, low, high, paired, out)
+        violation = target
         while True:
-            steps += optimise(K, beta, bends, low, high, paired, violation, max_steps - steps)
-            _assess(K, beta, bends, low, high, paired, out)
+            more, missing = _steps(
+                K, slots, diagonal, beta, bends, low, high, paired, violation, max_steps - steps
+            )
+            steps += more
+            if missing >= 0:
+                filled = _fill(source, a, b, size, missing, K, slots, filled)
+                continue
+            _assess(K, slots, beta, bends, low, high, paired, out)
             if out[2] - out[3] <= aim * abs(out[2]) or steps >= max_steps or violation < 1e-12:
                 break
             violation /= 10

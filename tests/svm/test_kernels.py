@@ -17,7 +17,7 @@ from sklearn.svm import SVC
 from sklearn_ece285 import HingeLossSVC
 from sklearn_ece285.datasets import make_spiral
 from sklearn_ece285.svm import _smo
-from sklearn_ece285.svm._kernel_loops import gaussian
+from sklearn_ece285.svm._smo_loops import gaussian
 from tests.oracles.margin import assert_certified, recomputed_gap
 from tests.svm.problems import noisy, text_like
 
