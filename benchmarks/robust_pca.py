@@ -109,7 +109,7 @@ def shapes():
 def long():
     table = Table("Long matrices of rank 5, 5% corrupted")
     for m, n in [(500_000, 100), (100, 500_000)]:
-        compare(table, f"{m}×{n}", sum(planted(m, n, 5)), PYRPCA, limit=60)
+        compare(table, f"{m}×{n}", sum(planted(m, n, 5)), PYRPCA, limit=100)
 
 
 def calls():
@@ -119,7 +119,7 @@ def calls():
         "100×20": sum(planted(100, 20, 2)),
         "100000×100": sum(planted(100_000, 100, 5)),
         "20000×30, noisy": noisy(sum(planted(20_000, 30, 3))),
-        "1000×1000, noisy": noisy(sum(planted(1000, 1000, 50))),
+        "1500×1500, noisy": noisy(sum(planted(1500, 1500, 50))),
     }
     warm_up = partial(warm, ours, cases["100×20"])
     for case, X in cases.items():

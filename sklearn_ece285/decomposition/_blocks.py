@@ -104,28 +104,35 @@ class RowBlocks:
 
     def load(self, dtype: type, *, start_at_data: bool = False) -> None:
         """Hold the data and the state in ``dtype``. A new state starts at zero or at the data."""
-        source, old = self._source, self._state
+        source, carried = self._source, self._state is not None
         usable = source.dtype == dtype and source.flags.c_contiguous and self.unit == 1
         self.dtype = dtype
         self._release_data()
-        data: np.ndarray | None = None if usable else np.empty(self.shape, dtype)
-        state: np.ndarray = np.empty(self.shape, dtype)
-        self._data, self._state = data, state
+        state: np.ndarray
+        data: np.ndarray | None
+        if dtype == np.float32:
+            # Halves of one allocation go back to the system together, where two might not.
+            state, data = np.empty((2, *self.shape), dtype)
+        else:
+            state, data = np.empty(self.shape), None
+        if carried:
+            self.stack(lambda block: block.state, out=state)
+        self._state = state
+        for block in self._blocks:
+            block.state = state[block.rows]
+        if data is None and not usable:
+            data = np.empty(self.shape)
+        self._data = data
 
         def fill(block: Block) -> None:
-            if data is None:
+            if data is None or usable:
                 block.data = block.read(dtype)
             else:
                 rows = data[block.rows]
                 rows[...] = block.source if self.unit == 1 else block.read(dtype)
                 block.data = read_only(rows)
-            block.state = state[block.rows]
-            if old is not None:
-                block.state[...] = old[block.rows]
-            elif start_at_data:
-                block.state[...] = np.nan_to_num(block.data)
-            else:
-                block.state[...] = 0
+            if not carried:
+                block.state[...] = np.nan_to_num(block.data) if start_at_data else 0
 
         self._team.map(fill, self._blocks)
 
@@ -143,7 +150,7 @@ class RowBlocks:
         assert self._state is not None
         spare = self._data if self.dtype == dtype else None
         self._release_data()
-        scaled = self.unit * vectors.T
+        scaled = vectors.T if self.unit == 1 else self.unit * vectors.T
         low_rank = np.empty(self.shape, dtype) if spare is None else spare
         self.stack(lambda block: block.scores @ scaled, out=low_rank)
         sparse = self._state.astype(dtype, copy=False) if self.unit == 1 else self._state

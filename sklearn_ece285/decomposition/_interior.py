@@ -115,12 +115,11 @@ def refine(
     knee: float,
     stretch: np.ndarray,
     sizes: np.ndarray,
-    rows: np.ndarray,
     Z: np.ndarray,
 ) -> int:
-    """Bring ``Z[rows]`` to the optimum, and return how many rows failed to reach it."""
+    """Bring the rows of ``Z`` to the optimum, and return how many rows failed to reach it."""
     failed, stretched = 0, np.empty(len(weights))
-    for i in rows:
+    for i in range(len(X)):
         for k in range(len(weights)):
             stretched[k] = weights[k] * stretch[i]
         failed += not _refine(X[i], basis, stretched, knee * stretch[i], sizes[i], Z[i])

@@ -66,4 +66,4 @@ def estimate_noise(X: np.ndarray) -> float:
             if abs(earlier - level) <= _SETTLED * level:
                 break
             fitted, rank = _signal(fitted + np.clip(residual, -_CLIP * level, _CLIP * level))
-    return level * unit
+    return float(level * unit)

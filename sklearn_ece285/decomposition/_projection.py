@@ -22,19 +22,21 @@ from .._compile import compiled, read_only
 from .._threads import checkpoint, row_blocks, team
 from ._interior import refine
 
-# Past this many iterations, and one more for each component, the interior-point method is cheaper.
-_ITERATIONS = 20
+# Past this many iterations, the interior-point method is cheaper.
+_ITERATIONS, _ITERATIONS_PER_COMPONENT = 24, 5
 _BLOCK_ENTRIES, _LEAST_ROWS = 25_000, 64
 # A row's size is judged from at most this many of its entries.
 _SIZE_SAMPLE = 256
 # A row is done when its coordinates have settled and its dual residual is small, by a limit that
 # grows with the width as the fit's does with size.
-_CHANGE_LIMIT = 1.5e-4
+_SETTLED = 2e-4
 _NARROW, _NARROW_LIMIT, _WIDE_LIMIT = 30, 1.2e-2, 0.2
 # Under a large offset a row looks settled before any detail shows. So λ/μ must also have come
 # down to the fit's detail, and leaps there by this factor.
 _LEAP = 4.0
 _RELAXATION, _DRIFT, _GAIN_HALF_LIFE = 1.4, 1.3, 20
+# What is kept for each row: λ/μ, where Huber's loss bends, and so on.
+_BOUND, _KNEE, _CEILING, _STRETCH, _CHANGE = range(5)
 
 
 class Model(NamedTuple):
@@ -84,93 +86,78 @@ def size_range(X: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _start(X: np.ndarray, sizes: np.ndarray) -> tuple:
-    """Return the first operand, and a bound on each row's multiplier: the row's size."""
-    M, bounds = np.empty(X.shape), np.empty(len(X))
-    for i in range(len(X)):
-        total = 0.0
-        for j in range(X.shape[1]):
-            M[i, j] = X[i, j] if X[i, j] == X[i, j] else 0.0
-            total += abs(M[i, j])
-        bounds[i] = bound = sizes[i] or total / X.shape[1] or 1.0
-        for j in range(X.shape[1]):
-            M[i, j] = min(max(M[i, j], -2 * bound), 2 * bound)
-    return M, bounds
+def _start(X: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Return the first operand, without what lies far past ``bounds``, which are made positive."""
+    M = np.empty(X.shape)
+    for i in range(len(bounds)):
+        if not bounds[i]:
+            for j in range(len(X)):
+                bounds[i] += abs(X[j, i]) / len(X) if X[j, i] == X[j, i] else 0.0
+            bounds[i] = bounds[i] or 1.0
+    for j in range(len(X)):
+        for i in range(len(bounds)):
+            x = X[j, i]
+            M[j, i] = min(max(x, -2 * bounds[i]), 2 * bounds[i]) if x == x else 0.0
+    return M
 
 
 @compiled
-def _shrink(
-    Z: np.ndarray, weights: np.ndarray, per_row: np.ndarray, rows: np.ndarray, out: np.ndarray
-) -> np.ndarray:
-    """Shrink ``Z``, copy it to ``out[rows]``, and return each row's relative change there."""
-    changes = np.empty(len(rows))
-    for k in range(len(rows)):
-        i = rows[k]
-        change, size, scale = 0.0, 0.0, 1 / per_row[i]
-        for j in range(len(weights)):
-            z = Z[k, j] * weights[j] / (weights[j] + per_row[i])
-            change += ((z - out[i, j]) * scale) ** 2
-            size += (z * scale) ** 2
-            Z[k, j] = out[i, j] = z
-        changes[k] = np.sqrt(change / size) if size else 0.0
-    return changes
+def _shrink(Z: np.ndarray, earlier: np.ndarray, weights: np.ndarray, rows: np.ndarray) -> None:
+    """Shrink ``Z``, and note each row's relative change since ``earlier``."""
+    scale = rows[_STRETCH] / rows[_BOUND]
+    change, size = np.zeros(len(scale)), np.zeros(len(scale))
+    for k in range(len(weights)):
+        for i in range(len(scale)):
+            weight = weights[k] * scale[i]
+            Z[k, i] = z = Z[k, i] * weight / (weight + 1)
+            change[i] += ((z - earlier[k, i]) * scale[i]) ** 2
+            size[i] += (z * scale[i]) ** 2
+    for i in range(len(scale)):
+        # The change passes through zero as the iteration circles, so the last ones linger.
+        now = np.sqrt(change[i] / size[i]) if size[i] else 0.0
+        rows[_CHANGE, i] = max(now, rows[_CHANGE, i] / 3)
 
 
 @compiled
 def _advance(
-    X: np.ndarray,
-    C: np.ndarray,
-    M: np.ndarray,
-    L: np.ndarray,
-    bounds: np.ndarray,
-    knees: np.ndarray,
-    ceilings: np.ndarray,
-    rows: np.ndarray,
-    changes: np.ndarray,
-    n_iter: int,
-) -> int:
-    """Take a step on each of ``rows``, move those not yet done to the front, and count them.
-
-    ``C`` is the multiplier over μ, ``bounds`` is λ/μ, and ``M = X − E + C`` is the operand. The
-    rows of ``M`` and ``L`` are in the order of ``rows``. The next operand replaces ``L``.
-    """
-    width = X.shape[1]
+    X: np.ndarray, C: np.ndarray, M: np.ndarray, L: np.ndarray, rows: np.ndarray, n_iter: int
+) -> np.ndarray:
+    """Update ``C``, the multiplier over μ, and the operand ``M = X − E + C``. Say who is done."""
+    width, count = X.shape
     relax, gain = _RELAXATION if n_iter else 1.0, 1 / (1 + n_iter / _GAIN_HALF_LIFE)
-    drift = _DRIFT ** (gain * gain)
-    limit = min(max(_NARROW_LIMIT * np.sqrt(width / _NARROW), _NARROW_LIMIT), _WIDE_LIMIT)
-    left = 0
-    for k in range(len(rows)):
-        i = rows[k]
-        bound = bounds[i]
-        slope, scale = bound / (bound + knees[i]), 1 / bound
-        dual_step = primal_step = dual = 0.0
-        for j in range(width):
-            x, c, low = X[i, j], C[i, j], L[k, j]
+    bounds, work = rows[_BOUND], np.zeros((5, count))
+    for i in range(count):
+        work[3, i], work[4, i] = bounds[i] / (bounds[i] + rows[_KNEE, i]), 1 / bounds[i]
+    for j in range(width):
+        for i in range(count):
+            x, c, bound, slope, scale = X[j, i], C[j, i], bounds[i], work[3, i], work[4, i]
             # Holding X − E, and not E, keeps a huge outlier's rounding out of the other entries.
-            kept = M[k, j] - c
-            moved = kept + relax * (low - kept) - c
-            new_c = min(max(slope * (x - moved), -bound), bound) if x == x else 0.0
-            dual_step += ((new_c - c) * scale) ** 2
-            primal_step += ((moved + new_c - kept) * scale) ** 2
-            dual += (new_c * scale) ** 2
-            C[i, j], M[k, j] = new_c, moved + new_c
+            kept = M[j, i] - c
+            state = kept + relax * (L[j, i] - kept) - c
+            clipped = min(max(slope * (x - state), -bound), bound)
+            new_c = clipped if x == x else 0.0
+            work[0, i] += ((new_c - c) * scale) ** 2
+            work[1, i] += ((state + new_c - kept) * scale) ** 2
+            work[2, i] += (new_c * scale) ** 2
+            C[j, i], M[j, i] = new_c, state + new_c
+
+    limit = min(max(_NARROW_LIMIT * np.sqrt(width / _NARROW), _NARROW_LIMIT), _WIDE_LIMIT)
+    drift, done, ratios = _DRIFT ** (gain * gain), np.empty(count, np.bool_), work[3]
+    for i in range(count):
+        dual_step, primal_step, dual = work[0, i], work[1, i], work[2, i]
         stationary = dual_step + primal_step <= (relax * limit) ** 2 * dual
-        if stationary and changes[k] <= _CHANGE_LIMIT and bound <= ceilings[i]:
-            continue
+        coarse = bounds[i] > rows[_CEILING, i]
+        done[i] = stationary & (not coarse) & (rows[_CHANGE, i] <= _SETTLED)
         balance = np.sqrt(np.sqrt((dual_step + 1e-60) / (primal_step + 1e-60)))
         growth = min(max(1 + gain * (balance - 1), 0.5) * drift, 3.0)
-        if stationary and bound > ceilings[i]:
-            growth = _LEAP
-        elif stationary and bound > knees[i]:
-            growth = max(growth, 1 + gain / 2)
-        ratio = 1 / growth
-        bounds[i] *= ratio
-        for j in range(width):
-            c = ratio * C[i, j]
-            C[i, j], L[left, j] = c, M[k, j] + c
-        rows[left] = i
-        left += 1
-    return left
+        least = _LEAP if coarse else 1 + gain / 2 if bounds[i] > rows[_KNEE, i] else 0.0
+        ratios[i] = 1 / max(growth, least if stationary else 0.0)
+        bounds[i] *= ratios[i]
+    for j in range(width):
+        for i in range(count):
+            C[j, i] *= ratios[i]
+            M[j, i] += C[j, i]
+    return done
 
 
 def _stretch(sizes: np.ndarray, typical: float, largest: float) -> np.ndarray:
@@ -182,24 +169,35 @@ def _stretch(sizes: np.ndarray, typical: float, largest: float) -> np.ndarray:
 
 
 def _solve(X: np.ndarray, model: Model, out: np.ndarray) -> int:
-    X = read_only(np.ascontiguousarray(X, np.float64))
-    sizes = _sizes(X)
-    stretch = _stretch(sizes, *model.sizes)
-    M, bounds = _start(X, sizes)
-    C, L, rows = np.zeros(X.shape), np.empty(X.shape), np.arange(len(X))
-    knees, weights = model.lam * model.tau * stretch, model.lam * model.values
-    ceilings = model.detail * stretch
-    for n_iter in range(_ITERATIONS + len(weights)):
+    """Work on the transpose, so that the kernels vectorise across rows, however short."""
+    basis, weights, knee = model.basis, model.lam * model.values, model.lam * model.tau
+    rows = np.zeros((5, len(X)))
+    rows[_BOUND] = _sizes(X)
+    rows[_STRETCH] = _stretch(rows[_BOUND], *model.sizes)
+    rows[_KNEE], rows[_CEILING] = knee * rows[_STRETCH], model.detail * rows[_STRETCH]
+    X = np.array(X.T, np.float64, order="C")
+    C, M, L = np.zeros(X.shape), _start(X, rows[_BOUND]), np.empty(X.shape)
+    Z, index, live = np.zeros(out.T.shape), np.arange(len(out)), np.ones(len(out), bool)
+    for n_iter in range(_ITERATIONS + _ITERATIONS_PER_COMPONENT * len(weights)):
         checkpoint()
-        Z = M[: len(rows)] @ model.basis.T
-        changes = _shrink(Z, weights, bounds / stretch, rows, out)
-        np.dot(Z, model.basis, out=L[: len(rows)])
-        rows = rows[: _advance(X, C, M, L, bounds, knees, ceilings, rows, changes, n_iter)]
-        M, L = L, M
-        if not len(rows):
+        earlier, Z = Z, basis @ M
+        _shrink(Z, earlier, weights, rows)
+        done = _advance(X, C, M, np.dot(basis.T, Z, out=L), rows, n_iter) & live
+        if not done.any():
+            continue
+        out[index[done]] = Z.T[done]
+        live &= ~done
+        if not (left := np.count_nonzero(live)):
             return 0
-    bounds = np.minimum(bounds, ceilings)
-    return refine(X, model.basis, weights, model.lam * model.tau, stretch, bounds, rows, out)
+        if 2 * left <= len(live):
+            X, C, M, Z, rows = (array.compress(live, axis=1) for array in (X, C, M, Z, rows))
+            L, index, live = np.empty(X.shape), index[live], live[live]
+    X, Z, rows = X.T[live], Z.T[live], rows.compress(live, axis=1)
+    sizes = np.minimum(rows[_BOUND], rows[_CEILING])
+    X, Z = np.ascontiguousarray(X), np.ascontiguousarray(Z)
+    failed = refine(X, basis, weights, knee, rows[_STRETCH], sizes, Z)
+    out[index[live]] = Z
+    return failed
 
 
 def project(X: np.ndarray, model: Model) -> tuple[np.ndarray, int]:

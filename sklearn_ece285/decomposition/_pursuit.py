@@ -97,13 +97,13 @@ class _Pursuit:
         typical = min(mean, OUTLIER_WEIGHT * quartiles / self.observed) or mean
         if not _SAFE_SIZES[0] < typical < _SAFE_SIZES[1]:
             blocks.rescale(ldexp(0.5, frexp(typical)[1]))
-        self.tau = settings.tau / blocks.unit
+        self.tau, self.typical = settings.tau / blocks.unit, typical / blocks.unit
         self.tol = max(settings.tol, _ROUNDING[dtype])
         self.exact_tol = max(settings.tol / _EXACT_MARGIN, _ROUNDING[dtype])
         self.resolution = max(settings.tol * _RESOLUTION, _ROUNDING[dtype] / 4)
         self.steered = settings.mu_growth is None
         entries = blocks.shape[0] * blocks.shape[1]
-        self.steering = Steering(entries, settings.tol)
+        self.steering = Steering(blocks.shape, settings.tol)
         self.svd = SingularValues(
             blocks, settings.svd_solver, settings.seed, exact=not self.steered
         )
@@ -113,7 +113,7 @@ class _Pursuit:
         elif settings.mu_growth == 1:
             threshold = 4 * mean / blocks.unit
         else:
-            threshold = typical / blocks.unit * sqrt(blocks.shape[0])
+            threshold = self.typical * sqrt(blocks.shape[0])
         self.threshold = self.next_threshold = threshold
         single = self.steered and self.svd.allows_single and entries >= _SINGLE_ENTRIES
         single = single and mean < _SINGLE_RANGE * typical and settings.mu is None
@@ -163,7 +163,7 @@ class _Pursuit:
             self.status = measure(sums, float(self.values.sum()), self.lam, threshold, relaxation)
             growth = self._steer(self.status, sums)
         # Below this, the multiplier would be lost in the rounding of the state.
-        floor = min(_EPS[np.float64] * norm / sqrt(self.observed), threshold)
+        floor = min(_EPS[np.float64] * self.typical, threshold)
         self.next_threshold = max(threshold / growth, floor)
         if not self.done:
             self._keep_precision(residual, norm)

@@ -9,15 +9,20 @@ from scipy.linalg import lapack
 
 from . import _kernels
 from ._blocks import Block, RowBlocks
-from ._svd import symmetric_spectrum
+from ._svd import Spectrum, symmetric_spectrum
+
+# Squaring leaves this range of singular values with six digits or more.
+_SQUARABLE = 1e5
 
 
 class Factors(NamedTuple):
-    """The SVD of ``L``: its values, its right vectors, and the map from scores to left vectors."""
+    """The SVD of ``L = scores @ vectors.T``: its right singular vectors are ``vectors @ turn``,
+    and its left ones are in the directions of ``scores @ turn``.
+    """
 
     values: np.ndarray
-    right: np.ndarray
-    scores_to_left: np.ndarray
+    vectors: np.ndarray
+    turn: np.ndarray
 
 
 class Certificate(NamedTuple):
@@ -76,19 +81,23 @@ def _settle(block: Block, vectors: np.ndarray, bound: float, knee: float) -> tup
     return scores.T @ scores, loss
 
 
-def _factor(gram: np.ndarray, vectors: np.ndarray, unit: float) -> Factors:
-    """Return the SVD of ``scores @ vectors.T`` from the Gram matrix of the scores.
+def _factor(gram: np.ndarray) -> Spectrum:
+    """Return the singular values and right vectors of the scores, from their Gram matrix.
 
     Their columns are nearly orthogonal. Scaled to one length, they lose nothing by the squaring.
     """
     if not gram.size:
-        return Factors(np.empty(0), vectors, gram)
+        return Spectrum(np.empty(0), gram)
     lengths = np.sqrt(np.maximum(np.diag(gram), np.finfo(np.float64).tiny))
-    sizes, turn = symmetric_spectrum(gram / lengths / lengths[:, None])
-    _, values, turn = np.linalg.svd(sizes[:, None] * turn.T * lengths)
-    kept = values > values[0] * np.finfo(np.float64).eps
-    values, turn = values[kept], turn[kept].T
-    return Factors(values * unit, vectors @ turn, turn / values)
+    if lengths.max() < _SQUARABLE * lengths.min():
+        values, turn = symmetric_spectrum(gram)
+    else:
+        gram /= lengths * lengths[:, None]
+        sizes, turn = symmetric_spectrum(gram)
+        _, values, turn = np.linalg.svd(sizes[:, None] * turn.T * lengths)
+        turn = turn.T
+    rank = np.count_nonzero(values > values[0] * np.finfo(np.float64).eps)
+    return Spectrum(values[:rank], np.ascontiguousarray(turn[:, :rank]))
 
 
 def assemble(
@@ -98,6 +107,10 @@ def assemble(
     gram, loss = blocks.sum(
         _settle, vectors, bound, lam * tau, add=_add_pairs, entries=vectors.shape[1] ** 2 + 1
     )
-    factors = _factor(gram, vectors, blocks.unit)
-    objective = float(factors.values.sum()) / blocks.unit + lam * loss
+    values, turn = _factor(gram)
+    del gram
+    factors, objective = (
+        Factors(values * blocks.unit, vectors, turn),
+        float(values.sum() + lam * loss),
+    )
     return *blocks.parts(vectors, dtype), factors, objective

@@ -80,11 +80,15 @@ def split(
     with team() as members, progress(verbose, "RobustPCA") as advance:
         blocks = RowBlocks(X.T if wide else X, members)
         solution = pursue(blocks, settings, dtype, advance)
-        _, basis, to_left = solution.factors
+        values, vectors, turn = solution.factors
         if wide:
+            to_left = turn * (blocks.unit / values)
             basis = np.empty((X.shape[1], to_left.shape[1]), dtype)
             blocks.stack(lambda block: block.scores @ to_left, out=basis)
             solution = replace(solution, low_rank=solution.low_rank.T, sparse=solution.sparse.T)
+        else:
+            del blocks  # their scores make room for the basis
+            basis = vectors @ turn
     _warn_unless_converged(solution, settings)
     return Split(solution, basis.T.astype(dtype, copy=False), settings.lam, settings.tau)
 

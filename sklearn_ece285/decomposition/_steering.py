@@ -6,7 +6,7 @@ subgradient at ``L``. It is measured against the multiplier itself, whose entrie
 so that neither the scale of ``X``, nor an offset, nor a huge outlier can loosen it.
 """
 
-from math import sqrt
+from math import prod, sqrt
 from typing import NamedTuple
 
 DEFAULT_TOL = 1e-7
@@ -16,8 +16,8 @@ OUTLIER_WEIGHT = 20.0
 
 # Limits on the dual residual at the default tol. The first keeps small problems within 1e-4 of an
 # interior-point solver's optimum. On large ones the same residual is spread over many more
-# entries and costs less, while an iteration costs more.
-_SMALL_LIMIT, _SMALL_ENTRIES = 3e-3, 2e4
+# entries and costs less, while an iteration costs more. A narrow matrix counts as small.
+_SMALL_LIMIT, _SMALL_ENTRIES, _SMALL_SIDE = 3e-3, 2e4, 15
 _LARGE_LIMIT = 4e-2
 # The dual residual's part along L shows a slow drift that its norm hides, so it weighs more.
 _ALIGNMENT_WEIGHT = 15.0
@@ -73,9 +73,9 @@ def measure(sums: Sums, nuclear: float, lam: float, threshold: float, relaxation
 class Steering:
     """The test of optimality for a problem's size and ``tol``, and the growth of μ."""
 
-    def __init__(self, entries: int, tol: float) -> None:
+    def __init__(self, shape: tuple[int, ...], tol: float) -> None:
         looseness = tol / DEFAULT_TOL
-        size = sqrt(max(entries / _SMALL_ENTRIES, 1))
+        size = max(min(sqrt(prod(shape) / _SMALL_ENTRIES), min(shape) / _SMALL_SIDE), 1)
         self.dual_limit = min(min(_SMALL_LIMIT * size, _LARGE_LIMIT) * looseness**0.25, 0.2)
         self._cost_limit = min(_SMALL_COST * size, _LARGE_COST) * sqrt(looseness)
 

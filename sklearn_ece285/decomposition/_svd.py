@@ -31,7 +31,8 @@ _SUBSPACE_COLUMNS = 48
 _SPARE = 6
 # While the outliers move into S, the rank can burst for an iteration or two.
 _BURSTS = 2
-# Divide and conquer is the fastest eigensolver, but needs two more matrices of workspace.
+# Deflation and the fastest eigensolver each need room for two more Gram matrices, which a large,
+# nearly square problem cannot spare.
 _ROOMY_ASPECT, _ROOMY_COLUMNS = 3, 400
 
 _global_generator = threading.Lock()
@@ -80,6 +81,7 @@ class SingularValues:
         self._exact = exact
         self._blocks, self._method, self._seed = blocks, method, seed
         self._n = blocks.shape[1]
+        self._frugal = self._n > _ROOMY_COLUMNS and blocks.shape[0] < _ROOMY_ASPECT * self._n
         self._rank = 0
         self._basis = np.empty((self._n, 0))
         self._dominant: np.ndarray | None = None
@@ -112,7 +114,8 @@ class SingularValues:
         elif self._suits_subspace() and (partial := self._by_subspace(step, wanted)):
             found, self.approximate = partial, True
         else:
-            deflated = self._blocks.dtype == np.float32 and self._dominant is not None
+            single = self._blocks.dtype == np.float32
+            deflated = single and self._dominant is not None and not self._frugal
             found = self._by_gram(step, self._dominant if deflated else None)
         values, vectors = found
         self._rank = rank = int(np.count_nonzero(values[:most] > threshold))
@@ -146,8 +149,7 @@ class SingularValues:
             v = direction.astype(np.float64)
             cross = np.outer(gram[n, :n] + gram[n, n] / 2 * v, v)
             gram = gram[:n, :n] + cross + cross.T
-        frugal = n > _ROOMY_COLUMNS and self._blocks.shape[0] < _ROOMY_ASPECT * n
-        return symmetric_spectrum(gram, frugal=frugal and self._blocks.dtype == np.float64)
+        return symmetric_spectrum(gram, frugal=self._frugal)
 
     def _by_qr(self, step: np.ndarray) -> Spectrum:
         triangle = self._blocks.sum(

@@ -60,12 +60,12 @@ def test_abnormal_rows_score_lower(fitted):
 
 
 @pytest.mark.parametrize("noise", [0.0, 0.5])
-@pytest.mark.parametrize(("iterations", "limit"), [(0, 1e-4), (20, 2e-2)])
+@pytest.mark.parametrize(("iterations", "limit"), [(0, 1e-4), (24, 2e-2)])
 def test_coordinates_solve_the_row_problem(noise, iterations, limit, monkeypatch):
     X = load_wine().data
     model = RobustPCA(noise=noise).fit(X)
     # With a single iteration left, the interior-point method does all the work.
-    monkeypatch.setattr(_projection, "_ITERATIONS", iterations or 1 - model.rank_)
+    monkeypatch.setattr(_projection, "_ITERATIONS", iterations or 1 - 5 * model.rank_)
     rows = X[::30].copy()
     rows[0, 3] = np.nan
     Z = cp.Variable((len(rows), model.rank_))

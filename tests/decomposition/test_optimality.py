@@ -134,6 +134,14 @@ def test_ones_with_a_spike_and_zeros(shape):
     assert model.objective_ == model.dual_gap_ == 0
 
 
+def test_small_matrices_with_most_entries_missing_converge():
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=rng.integers(2, 7, 2))
+        X.flat[1:][rng.random(X.size - 1) < 0.6] = np.nan
+        assert RobustPCA().fit(X).dual_gap_ < 2e-2
+
+
 def test_missing_entries_are_filled_in():
     L, S = planted(150, 100, 3)
     X = _missing(L + S, np.random.default_rng(1))
