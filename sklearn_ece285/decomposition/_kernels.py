@@ -114,19 +114,23 @@ def multiplier(X: np.ndarray, T: np.ndarray, bound: float, slope: float) -> tupl
 
 
 @compiled
-def settle(X: np.ndarray, T: np.ndarray, L: np.ndarray, bound: float, knee: float) -> float:
-    """Replace the state by the sparse part, and return the loss of ``X − L``.
+def settle(
+    X: np.ndarray, T: np.ndarray, L: np.ndarray, bound: float, knee: float, crumb: float
+) -> np.ndarray:
+    """Replace the state by the sparse part. Return the loss of ``X − L``, and the sum of squares
+    of the sparse entries that are no larger than ``crumb``.
 
     The loss is the sum of absolute values, rounded off as Huber's is within ``knee`` of zero.
     """
     xs, states, lows = X.ravel(), T.ravel(), L.ravel()
     bound = knee if knee > 0 else bound
-    loss = 0.0
+    loss = crumbs = 0.0
     for i in range(xs.size):
         x = xs[i]
         error = x - lows[i] if x == x else 0.0
         excess = error if knee > 0 else x - states[i]
-        states[i] = excess - min(max(excess, -bound), bound) if x == x else 0.0
+        states[i] = sparse = excess - min(max(excess, -bound), bound) if x == x else 0.0
+        crumbs += sparse * sparse if abs(sparse) <= crumb else 0.0
         size = abs(error)
         loss += size - knee / 2 if size >= knee else size * size / (2 * knee)
-    return loss
+    return np.array([loss, crumbs])

@@ -24,7 +24,7 @@ from . import _kernels
 from ._blocks import Block, RowBlocks
 from ._solution import Certificate, Solution, assemble, certify
 from ._steering import OUTLIER_WEIGHT, Status, Steering, Sums, measure
-from ._svd import SingularValues
+from ._svd import SingularValues, Spectrum
 
 # Over-relaxation speeds a slow convergence, but its overshoot would limit an exact recovery's.
 _RELAXATION, _EXACT_RELAXATION = 1.6, 1.3
@@ -34,6 +34,8 @@ _CLOSING_GROWTH, _EXACT_GROWTH = 6.0, 2.0
 _PATIENCE, _BRISK = 3, 0.65
 # An exact recovery goes this far past tol, which takes only two or three iterations more.
 _EXACT_MARGIN = 8
+# It spends that margin on dropping what is too small to be sure of, up to this many residuals.
+_MOST_SLACK = 16
 # Detail under this share of tol may stay in the residual.
 _RESOLUTION = 1e-3
 # Below this size, changing precision costs more than single precision saves.
@@ -220,8 +222,11 @@ class _Pursuit:
 
     def solution(self, dtype: type) -> Solution:
         bound = (self.certificate or self._certify()).bound
+        spare = self.tol / max(self.relative_residual, self.tol / _MOST_SLACK) - 1
+        slack = max(spare, 0) * self.residuals[-1] if self.exact and not self.tau else 0.0
+        spectrum, clip = Spectrum(self.values, self.vectors), self.lam * self.threshold
         low_rank, sparse, factors, objective = assemble(
-            self.blocks, self.vectors, self.lam * self.threshold, self.lam, self.tau, dtype
+            self.blocks, spectrum, clip, self.lam, self.tau, slack, dtype
         )
         rounding = 16 * _EPS[np.float64]
         return Solution(

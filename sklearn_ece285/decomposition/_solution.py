@@ -13,6 +13,8 @@ from ._svd import Spectrum, symmetric_spectrum
 
 # Squaring leaves this range of singular values with six digits or more.
 _SQUARABLE = 1e5
+# An entry of S may be dropped if it is under this share of the slack in the residual.
+_CRUMB = 1 / 64
 
 
 class Factors(NamedTuple):
@@ -75,10 +77,16 @@ def certify(blocks: RowBlocks, bound: float, slope: float, lam: float, tau: floa
     return Certificate(max(value, 0.0), scale * lam / bound)
 
 
-def _settle(block: Block, vectors: np.ndarray, bound: float, knee: float) -> tuple:
+def _settle(block: Block, vectors: np.ndarray, *sizes: float) -> tuple:
+    block.scores = block.scores[:, : vectors.shape[1]]
     scores = block.scores.astype(np.float64, copy=False)
-    loss = _kernels.settle(_exact_data(block), block.state, scores @ vectors.T, bound, knee)
-    return scores.T @ scores, loss
+    sums = _kernels.settle(_exact_data(block), block.state, scores @ vectors.T, *sizes)
+    return scores.T @ scores, sums
+
+
+def _sweep(block: Block, crumb: float) -> int:
+    block.state[np.abs(block.state) <= crumb] = 0
+    return 0
 
 
 def _factor(gram: np.ndarray) -> Spectrum:
@@ -101,16 +109,28 @@ def _factor(gram: np.ndarray) -> Spectrum:
 
 
 def assemble(
-    blocks: RowBlocks, vectors: np.ndarray, bound: float, lam: float, tau: float, dtype: type
+    blocks: RowBlocks,
+    spectrum: Spectrum,
+    bound: float,
+    lam: float,
+    tau: float,
+    slack: float,
+    dtype: type,
 ) -> tuple[np.ndarray, np.ndarray, Factors, float]:
-    """Return ``L``, ``S``, the SVD of ``L``, and the objective at ``(L, X − L)``."""
-    gram, loss = blocks.sum(
-        _settle, vectors, bound, lam * tau, add=_add_pairs, entries=vectors.shape[1] ** 2 + 1
+    """Return ``L``, ``S``, the SVD of ``L``, and the objective at ``(L, X − L)``.
+
+    Where the multiplier touches its constraints, singular values and entries of the size of the
+    residual come and go. They are dropped, as long as that adds at most ``slack`` to it.
+    """
+    tails = np.cumsum(spectrum.values[::-1] ** 2)
+    vectors = spectrum.vectors[:, : np.count_nonzero(tails > (slack / 2) ** 2)]
+    crumb, size = _CRUMB * slack, vectors.shape[1] ** 2 + 1
+    gram, (loss, crumbs) = blocks.sum(
+        _settle, vectors, bound, lam * tau, crumb, add=_add_pairs, entries=size
     )
+    if 0 < crumbs <= (slack / 2) ** 2:
+        blocks.sum(_sweep, crumb)
     values, turn = _factor(gram)
     del gram
-    factors, objective = (
-        Factors(values * blocks.unit, vectors, turn),
-        float(values.sum() + lam * loss),
-    )
-    return *blocks.parts(vectors, dtype), factors, objective
+    factors = Factors(values * blocks.unit, vectors, turn)
+    return *blocks.parts(vectors, dtype), factors, float(values.sum() + lam * loss)

@@ -26,7 +26,7 @@ from ._blocks import Block, RowBlocks
 SOLVERS = ("auto", "gram", "full", "randomized", "arpack", "fbpca")
 
 # With fewer columns, the Gram matrix costs little more than a pass of subspace iteration.
-_SUBSPACE_COLUMNS = 48
+_SUBSPACE_COLUMNS = 32
 # A partial method carries this many vectors beyond those it needs, to see where they end.
 _SPARE = 6
 # While the outliers move into S, the rank can burst for an iteration or two.

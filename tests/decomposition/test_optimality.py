@@ -161,6 +161,16 @@ def test_table_one(share, tol, limit):
     np.testing.assert_array_equal(model.sparse_ != 0, S != 0)
 
 
+def test_an_exact_recovery_keeps_no_crumbs():
+    """At 12% corruption the multiplier often touches its constraints."""
+    for seed in range(25):
+        L, S = table_one(200, 0.12, seed)
+        model = RobustPCA().fit(L + S)
+        assert model.rank_ == 10
+        np.testing.assert_array_equal(model.sparse_ != 0, S != 0)
+        assert error(model.low_rank_ + model.sparse_, L + S) <= 1e-7
+
+
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("shape", [(100, 20), (3000, 12)])
 def test_a_nearly_exact_recovery_stays_sparse_and_of_low_rank(shape, seed):
