@@ -16,7 +16,7 @@ import harness  # noqa: F401  (checks the environment)
 import numpy as np
 from distributed import Client, wait
 
-from sklearn_ece285 import HingeLossSVC
+from sklearn_ece285 import HingeLossSVC, RobustPCA
 
 CHUNK_BYTES = 2**25
 WORKER_LIMIT = 2**30
@@ -30,7 +30,15 @@ def table(n_bytes):
     return X, (X @ np.linspace(-1, 1, 50) + 2 * noise > 1).astype(np.int8)
 
 
-MODELS = {"svm": (HingeLossSVC, table)}
+def corrupted(n_bytes):
+    """Rank 5 in 100 columns, with 5% of the entries grossly wrong."""
+    random, rows, chunk = da.random.default_rng(0), n_bytes // 800, CHUNK_BYTES // 800
+    basis = np.random.default_rng(0).normal(size=(5, 100))
+    wrong = random.random((rows, 100), chunks=(chunk, -1)) < 0.05
+    return (random.standard_normal((rows, 5), chunks=(chunk, -1)) @ basis + 20 * wrong,)
+
+
+MODELS = {"svm": (HingeLossSVC, table), "pursuit": (RobustPCA, corrupted)}
 
 
 def start(**options):
@@ -84,7 +92,8 @@ def memory(name):
         trips, sent, received = traffic(client, make, arrays)
     print(
         f"{name}, 1 GB in memory: {here:.2f} s in process, {there:.2f} s on the cluster, ratio "
-        f"{there / here:.2f}; objectives differ by {abs(theirs.objective_ / ours.objective_ - 1):.0e}\n"
+        f"{there / here:.2f}; objectives differ by "
+        f"{abs(theirs.objective_ / ours.objective_ - 1):.0e}\n"
         f"  {theirs.n_iter_} iterations, {trips} round trips; {sent / 1e3:.0f} kB to and "
         f"{received / 1e3:.0f} kB from each worker",
         flush=True,

@@ -22,8 +22,8 @@ class Estimator(BaseEstimator):
         # Dask arrays refer to a cluster that will be gone, and may be larger than memory.
         if remote := [name for name, value in state.items() if name[-1] == "_" and is_dask(value)]:
             warnings.warn(
-                f"{', '.join(remote)} are Dask arrays and are not saved with the model, which "
-                "works without them. To keep one, write it out with to_zarr.",
+                f"{', '.join(remote)} are Dask arrays and are not saved with the model. "
+                "To keep one, write it out with to_zarr.",
                 stacklevel=2,
             )
         return {name: value for name, value in state.items() if name not in remote}

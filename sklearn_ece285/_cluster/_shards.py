@@ -70,12 +70,8 @@ class Shards:
         function: Callable[..., Any],
         *args: Any,
         add: Callable[[Any, Any], Any] | None = operator.add,
-        changes: bool = True,
     ) -> Any:
-        """Add up ``function(shard, *args)``, or with ``add=None`` list them in the rows' order.
-
-        A call that ``changes`` no shard stays out of the journal.
-        """
+        """Add up ``function(shard, *args)``, or with ``add=None`` list them in the rows' order."""
         pending, parts = set(range(len(self._chunks))), []
         for _ in range(MAX_ATTEMPTS):
             if homeless := sorted(pending - self._owners.keys()):
@@ -95,8 +91,7 @@ class Shards:
                     parts.append(reply)
                     pending -= set(reply[0])
             if not pending:
-                if changes:
-                    self._journal.append(call)
+                self._journal.append(call)
                 if add is None:
                     found = dict(pair for part in parts for pair in zip(*part, strict=True))
                     return [found[number] for number in sorted(found)]
@@ -111,7 +106,10 @@ class Shards:
         It outlives the shards. A chunk that is lost later is made again from the journal.
         """
         da, recipe = require("dask.array", "dask"), self._recipe()
-        call, tasks = self._dask.delayed(partial(_worker.apply, function, args), traverse=False), []
+        call, tasks = (
+            self._dask.delayed(partial(_worker.apply, function, args, dtype), traverse=False),
+            [],
+        )
         for number, chunks in enumerate(self._chunks):
             with self._dask.annotate(workers=[self._owners[number]], allow_other_workers=True):
                 tasks.append(

@@ -86,9 +86,9 @@ def adopt(job: str, number: int, recipe: Any, *chunks: Any) -> str:
     return worker.address
 
 
-def apply(function: Callable[..., Any], args: tuple, shard: Any) -> np.ndarray:
+def apply(function: Callable[..., Any], args: tuple, dtype: Any, shard: Any) -> np.ndarray:
     """A copy of the result, because it may be a view of a file that is about to go."""
-    return np.array(function(shard, *args))
+    return np.array(function(shard, *args), dtype)
 
 
 def export(job: str, number: int, recipe: Any, call: Callable, *chunks: Any) -> Any:

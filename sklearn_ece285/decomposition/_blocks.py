@@ -1,7 +1,7 @@
 """The large arrays of the pursuit, cut into blocks of rows.
 
 A solver sees them only through ``RowBlocks.sum``: it maps a function over the blocks and adds up
-the small results. Blocks that live elsewhere need another container, and no other solver.
+the small results. Blocks that live on a cluster have another container, in ``_on_cluster``.
 """
 
 from collections.abc import Callable
@@ -20,6 +20,10 @@ _BLOCK_ENTRIES = 200_000
 _LEAST_ROWS = 256
 # Blocks are summed in at most this many lanes, each with its own running total.
 _MOST_LANES = 16
+
+
+def cut(shape: tuple[int, ...]) -> list[slice]:
+    return row_blocks(shape[0], max(_BLOCK_ENTRIES // shape[1], _LEAST_ROWS))
 
 
 class Block:
@@ -62,8 +66,7 @@ class RowBlocks:
         self._team = members
         self._data: np.ndarray | None = None
         self._state: np.ndarray | None = None
-        cuts = row_blocks(len(X), max(_BLOCK_ENTRIES // X.shape[1], _LEAST_ROWS))
-        self._blocks = [Block(rows, X[rows], self.unit) for rows in cuts]
+        self._blocks = [Block(rows, X[rows], self.unit) for rows in cut(X.shape)]
 
     def sum(
         self,
@@ -80,8 +83,8 @@ class RowBlocks:
         if len(self._blocks) == 1:
             return function(self._blocks[0], *args)
 
-        def lane(cut: slice) -> Any:
-            first, *others = self._blocks[cut]
+        def lane(span: slice) -> Any:
+            first, *others = self._blocks[span]
             total = function(first, *args)
             for block in others:
                 checkpoint()
@@ -144,6 +147,10 @@ class RowBlocks:
 
         self._team.map(write, self._blocks)
         return out
+
+    def scores_times(self, matrix: np.ndarray, dtype: type) -> np.ndarray:
+        out: np.ndarray = np.empty((self.shape[0], matrix.shape[1]), dtype)
+        return self.stack(lambda block: block.scores @ matrix, out=out)
 
     def parts(self, vectors: np.ndarray, dtype: type) -> tuple[np.ndarray, np.ndarray]:
         """Return ``L`` and the state in the caller's units, reusing our memory where we can."""

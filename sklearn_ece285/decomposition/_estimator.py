@@ -1,6 +1,7 @@
 """The scikit-learn estimator."""
 
 import warnings
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -12,11 +13,15 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base import Estimator, fitting
+from .._cluster import check_matrix, is_dask, map_rows, without
 from .._parameters import Interval, StrOptions
 from ._noise import estimate_noise
 from ._projection import Model, project, size_range
 from ._split import FLOATS, require_room, split
 from ._svd import SOLVERS
+
+# The components of a wide Dask array come to the client only up to this size.
+_BASIS_BYTES = 2**27
 
 
 class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
@@ -149,7 +154,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            The matrix. NaN marks a missing entry.
+            The matrix. NaN marks a missing entry. It may be a Dask array; see :ref:`cluster`.
         y : None
             Ignored.
 
@@ -158,8 +163,11 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self : RobustPCA
             The fitted estimator.
         """
-        require_room(X)
-        X = self._validate(X, reset=True)
+        if is_dask(X):
+            X = check_matrix(X, self)
+        else:
+            require_room(X)
+            X = self._validate(X, reset=True)
         self.noise_ = estimate_noise(X) if self.noise == "auto" else float(self.noise)
         state = self.random_state
         result = split(
@@ -194,10 +202,12 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             )
             basis, values = np.zeros((1, basis.shape[1]), basis.dtype), np.zeros(1)
         # An SVD leaves each sign open. Fixing them makes every solver give the same output.
-        for row in basis:
+        is_remote = is_dask(basis) and basis.nbytes > _BASIS_BYTES
+        basis = basis if is_remote else np.asarray(basis)
+        for row in () if is_remote else basis:
             if -row.min() > row.max():
                 row *= -1
-        self._basis, self._values = basis, values
+        self._basis, self._values = None if is_remote else basis, values
         self.n_components_ = min(int(self.n_components or len(values)), len(values))
         whole = self.n_components_ == len(values)
         self.components_ = basis if whole else basis[: self.n_components_]
@@ -212,6 +222,11 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """Return the validated rows and their coordinates in the whole basis."""
         check_is_fitted(self)
         X = self._validate(X, reset=False)
+        if self._basis is None:
+            raise ValueError(
+                f"The components take over {_BASIS_BYTES >> 20} MB, so they were left on the "
+                "cluster and cannot split new rows. low_rank_ and sparse_ hold the training rows."
+            )
         if not self.rank_:
             return X, np.zeros((len(X), 1))
         model = Model(self._basis, self._values, self.lam_, self._tau, self._detail, self._sizes)
@@ -238,6 +253,8 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         coordinates : ndarray of shape (n_samples, n_components_)
             The coordinates of each row's low-rank part.
         """
+        if is_dask(X):
+            return map_rows(self._light().transform, X)
         X, coordinates = self._project(X)
         return np.ascontiguousarray(coordinates[:, : self.n_components_], X.dtype)
 
@@ -255,6 +272,8 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             ``X @ components_``.
         """
         check_is_fitted(self)
+        if is_dask(X):
+            return map_rows(self._light().inverse_transform, X)
         coordinates = check_array(X, dtype=FLOATS, input_name="X")
         if coordinates.shape[1] != self.n_components_:
             raise ValueError(
@@ -278,6 +297,9 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         sparse : ndarray of shape (n_samples, n_features)
             The rest, less the noise; zero at missing entries.
         """
+        if is_dask(X):
+            both = map_rows(partial(_side_by_side, self._light()), X)
+            return both[:, : self.n_features_in_], both[:, self.n_features_in_ :]
         low_rank, rest = self._separate(X)
         rest[np.isnan(rest)] = 0
         if knee := self.lam_ * self._tau:
@@ -298,11 +320,16 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             Minus the mean absolute difference between a row's observed entries and its low-rank
             part.
         """
+        if is_dask(X):
+            return map_rows(self._light().score_samples, X)
         _, rest = self._separate(X)
         missing = np.isnan(rest)
         rest[missing] = 0
         observed = np.maximum(rest.shape[1] - missing.sum(axis=1), 1).astype(rest.dtype)
         return -np.abs(rest, out=rest).sum(axis=1) / observed
+
+    def _light(self) -> Self:
+        return without(self, "low_rank_", "sparse_", "_sklearn_output_config")
 
     def _separate(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         X, coordinates = self._project(X)
@@ -318,3 +345,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _side_by_side(model: RobustPCA, X: np.ndarray) -> np.ndarray:
+    return np.hstack(model.decompose(X))

@@ -26,7 +26,7 @@ def _sample(X: np.ndarray) -> np.ndarray:
     m = min(X.shape[0], _MOST_ENTRIES // n)
     rows = np.sort(generator.choice(X.shape[0], m, replace=False))
     columns = np.sort(generator.choice(X.shape[1], n, replace=False))
-    sample = X[np.ix_(rows, columns)].astype(np.float64)
+    sample = np.array(X[rows][:, columns], np.float64)
     # A constant line, such as a video's black border, says nothing about the noise elsewhere.
     sample = sample[np.fmax.reduce(sample, axis=1) > np.fmin.reduce(sample, axis=1)]
     if sample.size:

@@ -18,7 +18,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._cluster import is_dask, map_rows
 from .._compile import compiled, read_only
+from .._extras import require
 from .._threads import checkpoint, row_blocks, team
 from ._interior import refine
 
@@ -75,6 +77,10 @@ def _cuts(X: np.ndarray) -> list[slice]:
 
 def size_range(X: np.ndarray) -> np.ndarray:
     """Return the median and the largest size of the rows of ``X``."""
+    if is_dask(X):
+        lazy = map_rows(_sizes, X[:, :: -(-X.shape[1] // _SIZE_SAMPLE)])
+        some, largest = require("dask", "dask").compute(lazy[:: len(X) // 10**6 + 1], lazy.max())
+        return np.array([np.sort(some)[len(some) // 2], largest])
     cuts = _cuts(X)
     if len(cuts) == 1:
         sizes = _sizes(X)

@@ -1,6 +1,7 @@
 """The split of a matrix of any shape, with the defaults and warnings that users meet."""
 
 import warnings
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from math import sqrt
 from numbers import Integral, Real
@@ -11,11 +12,13 @@ from scipy.sparse import issparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
 
+from .._cluster import check_matrix, is_dask
 from .._parameters import Interval, validate_params
 from .._progress import progress
 from .._threads import team
 from ._blocks import RowBlocks
 from ._memory import require_memory
+from ._on_cluster import ClusterBlocks
 from ._pursuit import Settings, pursue
 from ._solution import Solution
 from ._steering import DEFAULT_TOL
@@ -77,14 +80,17 @@ def split(
         svd_solver=svd_solver,
         seed=seed,
     )
-    with team() as members, progress(verbose, "RobustPCA") as advance:
-        blocks = RowBlocks(X.T if wide else X, members)
+    with team() as members, progress(verbose, "RobustPCA") as advance, ExitStack() as exits:
+        blocks: RowBlocks
+        if is_dask(X):
+            blocks = ClusterBlocks(X.T if wide else X, svd_solver)
+            exits.enter_context(blocks.shards)
+        else:
+            blocks = RowBlocks(X.T if wide else X, members)
         solution = pursue(blocks, settings, dtype, advance)
         values, vectors, turn = solution.factors
         if wide:
-            to_left = turn * (blocks.unit / values)
-            basis = np.empty((X.shape[1], to_left.shape[1]), dtype)
-            blocks.stack(lambda block: block.scores @ to_left, out=basis)
+            basis = blocks.scores_times(turn * (blocks.unit / values), dtype)
             solution = replace(solution, low_rank=solution.low_rank.T, sparse=solution.sparse.T)
         else:
             del blocks  # their scores make room for the basis
@@ -154,7 +160,12 @@ def robust_pca(
     >>> print(L[3, 4].round(4), S[3, 4].round(4), np.count_nonzero(S))
     1.0 8.0 1
     """
-    require_room(X)
-    X = check_array(X, dtype=FLOATS, ensure_all_finite="allow-nan", input_name="X")
-    solution = split(np.asarray(X), tol=delta, mu=mu, max_iter=max_iter).solution
+    if is_dask(X):
+        checked = check_matrix(X)
+    else:
+        require_room(X)
+        checked = np.asarray(
+            check_array(X, dtype=FLOATS, ensure_all_finite="allow-nan", input_name="X")
+        )
+    solution = split(checked, tol=delta, mu=mu, max_iter=max_iter).solution
     return solution.low_rank, solution.sparse

@@ -122,7 +122,7 @@ class MarginDisplay:
                 linewidths=[0.7, 1.3, 0.7],
             )
         else:
-            colours = boundary.plot(ax=ax, alpha=0.15).multiclass_colors_
+            colours = boundary.plot(ax=ax, alpha=0.15).surface_.cmap.colors
         dots = [
             ax.scatter(*self.X[self.y == label].T, color=colour, s=12)
             for label, colour in zip(self.classes, colours, strict=True)

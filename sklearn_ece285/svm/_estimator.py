@@ -1,6 +1,7 @@
 """What ``HingeLossSVC`` and ``HingeLossSVCCV`` share: a fit at one C, and prediction."""
 
 import warnings
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,7 +12,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
-from .._cluster import is_dask, like_rows
+from .._cluster import is_dask, like_rows, map_rows, without
 from .._parameters import Interval, Options, StrOptions
 from .._progress import progress
 from .._threads import Team, checkpoint, team
@@ -20,7 +21,7 @@ from ._centring import centre_of
 from ._certificate import EXACT_GAP, Settings, Tick
 from ._kernels import Kernel, KernelRows, named_gamma
 from ._multiclass import Machines, Scheme, scheme_for
-from ._on_cluster import RemoteRows, map_rows
+from ._on_cluster import RemoteRows
 from ._prediction import KernelDecision, LinearDecision, class_scores, in_blocks
 from ._rows import Rows
 from ._training import Training
@@ -156,7 +157,10 @@ class BaseHingeLossSVC(ClassifierMixin, Estimator):
         if not hasattr(self, "classes_"):
             check_is_fitted(self, "classes_")
         if is_dask(X):
-            return map_rows(self, X, as_labels)
+            unneeded = (
+                () if self._kernel_decision else ("support_", "support_vectors_", "dual_coef_")
+            )
+            return map_rows(partial(without(self, *unneeded)._decide, as_labels=as_labels), X)
         X, scheme = check_samples(self, X, reset=False), self._fitted_scheme()
         decision = self._kernel_decision or LinearDecision(self.coef_, self.intercept_, X)
 

@@ -9,15 +9,23 @@ from typing import Any
 import numpy as np
 from sklearn.utils import assert_all_finite
 
-from .._cluster import Remote, Workspace, by_rows, each, gather, like_rows, total
+from .._cluster import (
+    MAX_ORDER,
+    Remote,
+    Workspace,
+    by_rows,
+    check_matrix,
+    each,
+    gather,
+    like_rows,
+    total,
+)
 from .._extras import require
 from .._threads import Team
 from ._centring import SAMPLE_ROWS, centre_of
 from ._rows import Rows
 from ._validation import Data, check_labels, check_weights, labelled, require_labels
 
-# Each worker sends a matrix of this order for each step: 72 MB at the limit.
-MAX_FEATURES = 3000
 # The most entries of X that the client holds, as a sample to start from.
 SAMPLE_ENTRIES = 1_000_000
 
@@ -25,10 +33,8 @@ SAMPLE_ENTRIES = 1_000_000
 @contextmanager
 def data_on_cluster(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Data]:
     """Check the data where it is, and keep it on the workers for the length of the block."""
-    X = by_rows(X)
+    X = by_rows(check_matrix(X, estimator))
     _refuse_what_cannot_run(estimator, X.shape[1])
-    estimator.n_features_in_ = X.shape[1]
-    vars(estimator).pop("feature_names_in_", None)
     arrays = [X, like_rows(require_labels(estimator, y), X, "y")]
     if sample_weight is not None:
         arrays.append(like_rows(sample_weight, X, "sample_weight"))
@@ -44,8 +50,8 @@ def _refuse_what_cannot_run(estimator: Any, n_features: int) -> None:
         reason = "a kernel compares every row with every other"
     elif estimator.solver in ("coordinate", "smo"):
         reason = f"solver={estimator.solver!r} visits the rows one after another"
-    elif n_features > MAX_FEATURES:
-        reason = f"its {n_features} features are over the normal equations' limit of {MAX_FEATURES}"
+    elif n_features > MAX_ORDER:
+        reason = f"its {n_features} features are over the normal equations' limit of {MAX_ORDER}"
     else:
         return
     raise ValueError(
@@ -160,17 +166,3 @@ def remote_support(data: Data, dual: Any, n_slots: int) -> tuple:
         )
 
     return by_class(numbers)[:, 0], by_class(X), by_class(table[:, 1:]).T, counts.sum(axis=0)
-
-
-def map_rows(estimator: Any, X: Any, as_labels: bool) -> Any:
-    """Return the predictions or decision values of a Dask array, as one."""
-    X, model = by_rows(X), object.__new__(type(estimator))
-    # Only what prediction needs goes to the workers.
-    is_linear = hasattr(estimator, "coef_")
-    unneeded = ("support_", "support_vectors_", "dual_coef_") if is_linear else ()
-    vars(model).update((k, v) for k, v in vars(estimator).items() if k not in unneeded)
-    function = model.predict if as_labels else model.decision_function
-    example = function(np.zeros((1, X.shape[1])))  # also checks the number of features
-    chunks = X.chunks[:1] + tuple((size,) for size in example.shape[1:])
-    dropped = [1] if example.ndim == 1 else []
-    return X.map_blocks(function, chunks=chunks, drop_axis=dropped, meta=example[:0])

@@ -1,16 +1,16 @@
 import pytest
 from distributed import Client, LocalCluster
 
-
-def start(**options):
-    """Return a client of two single-threaded workers on loopback."""
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50, **options}
-    return LocalCluster(n_workers=2, threads_per_worker=1, **options)
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": "127.0.0.1:0",
+    "scheduler_kwargs": {"dashboard": False},
+}
 
 
 @pytest.fixture(scope="package")
 def _cluster():
-    with start() as cluster:
+    with LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **LOOPBACK) as cluster:
         yield cluster
 
 

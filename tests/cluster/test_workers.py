@@ -7,6 +7,7 @@ from pathlib import Path
 
 import dask.array as da
 import joblib
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
@@ -18,14 +19,19 @@ from sklearn_ece285._cluster import Shards, _worker
 from tests.svm.problems import noisy
 
 X, y = noisy(12_000, 6)
+planted = np.outer(2 + np.sin(X[:, 0]), np.linspace(1, 2, 12))
+planted.ravel()[::37] += 9
 
 # Each model, and what is compared.
-MODELS = {"svm": (HingeLossSVC(tol=1e-9), lambda model: model.coef_)}
+MODELS = {
+    "svm": (HingeLossSVC(tol=1e-9), X, lambda model: model.coef_),
+    "pursuit": (RobustPCA(), planted, lambda model: np.asarray(model.low_rank_)),
+}
 models = pytest.mark.parametrize("name", MODELS)
 
 
 def fit_and_compare(name):
-    model, result = MODELS[name]
+    model, X, result = MODELS[name]
     expected = result(clone(model).fit(X, y))
     assert_allclose(result(clone(model).fit(da.from_array(X, (3100, -1)), y)), expected, atol=1e-4)
 
@@ -45,7 +51,7 @@ def before_each_call(monkeypatch, action):
 @models
 def test_a_killed_worker_changes_nothing(client, monkeypatch, name):
     def kill(number):
-        if number == 25:
+        if number == 15:
             held = client.run(lambda: (len(_worker._holders), os.getpid()))
             n_held, pid = max(held.values())
             os.kill(pid, signal.SIGKILL)
@@ -53,14 +59,14 @@ def test_a_killed_worker_changes_nothing(client, monkeypatch, name):
 
     calls = before_each_call(monkeypatch, kill)
     fit_and_compare(name)
-    assert calls[25] > 0
+    assert calls[15] > 0
 
 
 @models
 def test_the_graph_does_not_grow(client, monkeypatch, name):
     sizes = before_each_call(monkeypatch, lambda _: len(client.cluster.scheduler.tasks))
     fit_and_compare(name)
-    assert len(sizes) > 25
+    assert len(sizes) > 15
     assert max(sizes[5:]) <= max(sizes[:5]) + 4  # those that place the four blocks may linger
 
 
@@ -83,7 +89,7 @@ def test_shards_wait_on_disk_when_memory_is_short(client, monkeypatch, name):
     sizes = before_each_call(monkeypatch, bytes_on_disk)
     with memory_share(client, 0):
         fit_and_compare(name)
-    assert X.nbytes <= max(sizes) < 12 * X.nbytes
+    assert 1 <= max(sizes) / MODELS[name][1].nbytes < 12
     assert bytes_on_disk() == 0
 
 
