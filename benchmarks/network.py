@@ -240,6 +240,7 @@ PARTS = {
     "four": partial(training, title="Four classes", contenders=DEFAULTS, four=True),
     "few": partial(training, title="200 images", contenders=DEFAULTS, four=True, count=200),
     "larger": partial(training, title="Larger", contenders={"ours": partial(fit_ours, **LARGER)}),
+    "longer": partial(training, title="Longer", contenders={"ours": partial(fit_ours, epochs=15)}),
     "predict": predict,
     "grid": grid,
     "memory": memory,
