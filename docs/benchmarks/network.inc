@@ -1,8 +1,8 @@
 SignCNNClassifier
 -----------------
 
-Run ``python benchmarks/network.py [PART ...] [--seeds ...]``. The figures are from two cores of
-an AMD Zen 5 with bfloat16, and TensorFlow 2.22. The data is GTSRB (Stallkamp, Schlipsing, Salmen
+Run ``python benchmarks/network.py [PART ...] [--seeds ...]``. The CPU has bfloat16.
+The data is GTSRB (Stallkamp, Schlipsing, Salmen
 and Igel, 2012) at 32×32. Defaults were chosen on splits of the training set by physical sign, and
 accuracy is on the official test set.
 

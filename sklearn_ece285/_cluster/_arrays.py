@@ -12,7 +12,7 @@ MAX_ORDER = 3000
 
 
 def is_dask(X: Any) -> bool:
-    return hasattr(X, "__dask_graph__")
+    return hasattr(X, "__dask_graph__") and X.__dask_graph__() is not None
 
 
 def _check(array: Any, name: str, ndim: int) -> None:

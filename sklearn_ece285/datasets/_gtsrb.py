@@ -11,9 +11,9 @@ import numpy as np
 from sklearn.datasets import get_data_home
 from sklearn.utils import Bunch
 
+from .._images import read_image
 from .._parameters import Interval, StrOptions, validate_params
 from ._image_folder import find_groups, is_image_name, read_all
-from ._images import read_image
 
 _URL = "https://sid.erda.dk/public/archives/daaeac0d7ce1152aea9b61d9f1e19370/"
 

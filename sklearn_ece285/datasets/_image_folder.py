@@ -12,9 +12,9 @@ from pathlib import Path, PurePath
 import numpy as np
 from sklearn.utils import Bunch
 
+from .._images import as_shape, map_images, read_image, resize
 from .._parameters import Interval, validate_params
 from .._progress import progress
-from ._images import as_shape, map_images, read_image, resize
 
 # HEIC is listed although Pillow needs a plug-in for it: an error beats photographs left out.
 _SUFFIXES = {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpe", ".jpeg", ".jpg"}
@@ -23,6 +23,8 @@ _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 
 # GTSRB names a frame track_frame, and its copies class_track_frame.
 _GTSRB_NAME = re.compile(r"((?:\d{5}_)?\d{5})_\d{5}")
+
+_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 
 
 @validate_params(
@@ -146,10 +148,12 @@ def _refuse_splits(root: Path, classes: dict[Path, list[str]]) -> None:
         if os.path.dirname(files[0]) != str(folder):
             inner.update({Path(file).relative_to(folder).parts[0] for file in files})
     repeated = sorted(name for name, count in inner.items() if count > 1)
-    if len(repeated) > 1:
+    is_split = len({folder.name.lower() for folder in classes} & _SPLITS) > 1
+    if len(repeated) > 1 or (is_split and inner):
         raise ValueError(
             f"The classes in {root} could be {[folder.name for folder in classes][:3]} or the "
-            f"folders inside them, {repeated[:3]}. Pass the folder that directly holds the classes."
+            f"folders inside them, {(repeated or sorted(inner))[:3]}. Pass the folder that "
+            "directly holds the classes, or give the inner folders names of their own."
         )
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 from sklearn.utils import Bunch, check_random_state
 
+from .._images import as_shape
 from .._parameters import Interval, validate_params
-from ._images import as_shape
 
 _NAMES = (
     *("limit 30", "stop", "ahead only", "keep left"),

@@ -49,8 +49,8 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         zero, the constraint becomes the penalty ``‖X − L − S‖² / (2τ)``, with
         ``τ = 3 · noise · √max(n_samples, n_features)``.
     tol : float, default=1e-7
-        Bound on ``‖X − L − S‖ / ‖X‖``, at least 1e-6 for float32 input. The test of optimality
-        tightens and loosens with it.
+        Bound on ``‖X − L − S‖ / ‖X‖``, less the noise if there is any; at least 1e-6 for float32
+        input. The test of optimality tightens and loosens with it.
     max_iter : int or "auto", default="auto"
         The most iterations. "auto" allows from 1,000 on large matrices to 20,000 on small ones.
     svd_solver : {"auto", "gram", "full", "randomized", "arpack", "fbpca"}, default="auto"
@@ -318,7 +318,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         -------
         scores : ndarray of shape (n_samples,)
             Minus the mean absolute difference between a row's observed entries and its low-rank
-            part.
+            part. A row with no observed entry scores 0.
         """
         if is_dask(X):
             return map_rows(self._light().score_samples, X)

@@ -66,6 +66,9 @@ class ClusterBlocks(RowBlocks):
     ) -> Any:
         return self.shards.sum(_sum, function, args, add, add=add)
 
+    def stack(self, function: Callable[..., np.ndarray], *args: Any, out: np.ndarray) -> np.ndarray:
+        raise TypeError("The rows stay on the workers.")
+
     def rescale(self, unit: float) -> None:
         self.unit = unit
         self.sum(_rescale, unit)

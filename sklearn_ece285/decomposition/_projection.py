@@ -29,6 +29,8 @@ _ITERATIONS, _ITERATIONS_PER_COMPONENT = 24, 5
 _BLOCK_ENTRIES, _LEAST_ROWS = 25_000, 64
 # A row's size is judged from at most this many of its entries.
 _SIZE_SAMPLE = 256
+# The upper quartile of normal magnitudes is 1.7 times their median.
+_QUARTILE_OVER_MEDIAN = 4.0
 # A row is done when its coordinates have settled and its dual residual is small, by a limit that
 # grows with the width as the fit's does with size.
 _SETTLED = 2e-4
@@ -59,13 +61,17 @@ def _upper_quartiles(ordered: np.ndarray) -> np.ndarray:
         observed = ordered.shape[1]
         while observed and np.isnan(ordered[i, observed - 1]):
             observed -= 1
-        if observed:
-            out[i] = ordered[i, 3 * observed // 4]
+        zeros = 0
+        while zeros < observed and not ordered[i, zeros]:
+            zeros += 1
+        if zeros < observed:
+            median = ordered[i, (zeros + observed - 1) // 2]
+            out[i] = min(ordered[i, 3 * observed // 4], _QUARTILE_OVER_MEDIAN * median)
     return out
 
 
 def _sizes(X: np.ndarray) -> np.ndarray:
-    """Return each row's upper quartile of magnitudes, which gross errors hardly move."""
+    """Return each row's upper quartile of magnitudes, or less if that is itself a gross error."""
     sample = np.abs(X[:, :: -(-X.shape[1] // _SIZE_SAMPLE)], dtype=np.float64, order="C")
     sample.sort(axis=1)
     return _upper_quartiles(sample)

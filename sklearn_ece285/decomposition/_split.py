@@ -13,11 +13,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
 
 from .._cluster import check_matrix, is_dask
+from .._memory import require_memory
 from .._parameters import Interval, validate_params
 from .._progress import progress
 from .._threads import team
 from ._blocks import RowBlocks
-from ._memory import require_memory
 from ._on_cluster import ClusterBlocks
 from ._pursuit import Settings, pursue
 from ._solution import Solution

@@ -103,7 +103,8 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
         The labels.
     history_ : dict of lists
         Per epoch: ``loss``, ``accuracy`` and ``learning_rate``, and with a validation split
-        ``val_loss`` and ``val_accuracy``. Losses are plain cross-entropy.
+        ``val_loss`` and ``val_accuracy``. Losses are cross-entropy without label smoothing, and
+        samples count by their weights.
     validation_mask_ : ndarray of bool
         The rows of the last fit's ``X`` that were held out.
     n_features_in_ : int

@@ -134,14 +134,15 @@ def pixel_figures(images: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def peaks(X: np.ndarray) -> tuple[float, float]:
-    """Return the largest value of the dimmest sample that is not black, and of the brightest."""
+    """Return the largest value of a dim sample, black ones apart, and of the brightest."""
     axes = tuple(range(1, X.ndim))
     each = np.maximum(X.max(axes).astype(float), -X.min(axes).astype(float))
     if each.max() > _LARGEST:
         raise ValueError(f"X reaches {each.max():.3g}, too large for float32. Scale it down.")
     # An integer image of 0s and 1s is black, not a sign that 0–1 is the scale.
     lit = each > (0 if X.dtype.kind == "f" else 1)
-    return float(each[lit].min(initial=each.max())), float(each.max())
+    dim = np.quantile(each[lit], 0.02, method="higher") if lit.any() else each.max()
+    return float(dim), float(each.max())
 
 
 def check_scale(X: np.ndarray, fitted: tuple[float, float], layout: Layout) -> None:
@@ -154,6 +155,8 @@ def check_scale(X: np.ndarray, fitted: tuple[float, float], layout: Layout) -> N
     if 1 in layout.shape[:2] and math.prod(layout.given) < _FEWEST_PIXELS:
         return
     too_dim = X.dtype.kind == "f" and 0 < peak <= 1.5 < dimmest and brightest > _OTHER_SCALE
+    # No exposure is 128 times darker than a dim one: that is 8 bits after 16.
+    too_dim = too_dim or (peak > 1 and 128 * peak < dimmest)
     if too_dim or peak > _OTHER_SCALE * max(brightest, 1):
         raise ValueError(
             f"The pixels of X reach {peak:.4g}, but those in fit reached {brightest:.4g}. Give "

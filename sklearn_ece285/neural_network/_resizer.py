@@ -11,8 +11,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator, fitting
+from .._images import as_rgb, as_shape, crop, map_images, over_white, read_image, resize
 from .._parameters import Interval, StrOptions
-from ..datasets._images import as_rgb, as_shape, crop, map_images, over_white, read_image, resize
 
 _LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 _MAX_GIGABYTES = 16
@@ -128,6 +128,8 @@ class ImageResizer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
 def _as_list(X: Any) -> list[Any]:
     if isinstance(X, str | os.PathLike | Image.Image):
         raise ValueError("X must be a sequence of images or paths. Put a single one in a list.")
+    if getattr(X, "ndim", 1) == 3 and X.shape[2] in (3, 4) and X.shape[1] > X.shape[2] ** 2 // 2:
+        raise ValueError(f"X has shape {X.shape}, that of one colour image. Put it in a list.")
     if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1:  # a table's column of paths
         X = np.asarray(X)[:, 0]
     elif getattr(X, "ndim", 1) == 2:

@@ -4,11 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.inspection import DecisionBoundaryDisplay
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
-from sklearn.utils.validation import check_is_fitted
 
 from .._extras import require
+from ._nesting import innermost
 
 
 class MarginDisplay:
@@ -71,7 +70,7 @@ class MarginDisplay:
 
         Parameters
         ----------
-        estimator : HingeLossSVC, or a Pipeline that ends in one
+        estimator : HingeLossSVC, or a pipeline or search that ends in one
             The fitted machine.
         X : array-like of shape (n_samples, 2)
             Its training points.
@@ -88,8 +87,7 @@ class MarginDisplay:
             The display, drawn.
         """
         scrap = require("matplotlib.figure", "plot").Figure().subplots()
-        machine = estimator[-1] if isinstance(estimator, Pipeline) else estimator
-        check_is_fitted(machine)
+        _, machine = innermost(estimator)
         points, y = check_array(X), column_or_1d(y)
         check_consistent_length(points, y)
         if len(points) != machine.shape_fit_[0]:

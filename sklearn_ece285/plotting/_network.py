@@ -5,22 +5,11 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_consistent_length, check_scalar, column_or_1d
-from sklearn.utils.validation import check_is_fitted
 
 from .._extras import require
 from ..neural_network import SignCNNClassifier
-
-
-def _innermost(estimator: Any) -> tuple[list[Any], Any]:
-    """Return the transformers ahead of the classifier in searches and pipelines, and itself."""
-    estimator = getattr(estimator, "best_estimator_", estimator)
-    if not isinstance(estimator, Pipeline):
-        check_is_fitted(estimator)
-        return [], estimator
-    ahead, last = _innermost(estimator[-1])
-    return [estimator[:-1]] * (len(estimator) > 1) + ahead, last
+from ._nesting import innermost
 
 
 class TrainingHistoryDisplay:
@@ -50,7 +39,7 @@ class TrainingHistoryDisplay:
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
         """Plot a fitted network, or a pipeline or search that ends in one, on two axes."""
-        return cls(_innermost(estimator)[1].history_).plot(ax=ax)
+        return cls(innermost(estimator)[1].history_).plot(ax=ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on a pair of axes, or on a new figure."""
@@ -115,7 +104,7 @@ class MisclassifiedImagesDisplay:
 
         Images are shown as the network sees them. ``settings`` go to :meth:`plot`.
         """
-        ahead, network = _innermost(estimator)
+        ahead, network = innermost(estimator)
         if not isinstance(network, SignCNNClassifier):
             raise TypeError(f"Expected a SignCNNClassifier, not {type(network).__name__}.")
         for transformer in ahead:
@@ -142,13 +131,22 @@ class MisclassifiedImagesDisplay:
         for axes in self.ax_.flat:
             axes.set_axis_off()
         for axes, index in zip(self.ax_.flat, self.indices_, strict=False):
-            axes.imshow(_visible(self.images[index]), cmap="gray", vmin=0, vmax=1)
+            axes.imshow(
+                _visible(getattr(self.images, "iloc", self.images)[index]),
+                cmap="gray",
+                vmin=0,
+                vmax=1,
+            )
             title = f"true: {self._name(truth[index])}\npredicted: {self._name(predicted[index])}"
             axes.set_title(title, fontsize=8, parse_math=False, usetex=False)
         return self
 
     def _name(self, label: Any) -> Any:
-        return label if self.display_labels is None else self.display_labels[label]
+        if self.display_labels is None:
+            return label
+        # Labels that are already text need no list of names.
+        is_named = isinstance(label, str) and not isinstance(self.display_labels, dict)
+        return label if is_named else self.display_labels[label]
 
 
 def _visible(image: Any) -> np.ndarray:

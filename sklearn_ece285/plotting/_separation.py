@@ -67,7 +67,7 @@ class SeparationDisplay:
     ) -> Self:
         """Plot record ``index`` of ``separate_video``'s, with the foreground under its mask.
 
-        All the records are kept, so pass a slice of a long clip.
+        All the records are kept, so cut a long clip with ``itertools.islice``.
         """
         parts = [(it.frame, it.background, (it.foreground.T * it.mask.T).T) for it in separations]
         if not parts:

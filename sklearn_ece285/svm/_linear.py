@@ -47,6 +47,19 @@ DEFAULT_ITERATIONS = 100_000
 
 
 def solve_linear(problem: Problem, start: Start, settings: Settings) -> Solution:
+    solution = _solve(problem, start, settings)
+    if start.alpha is None or not problem.fit_intercept or settings.max_iter:
+        return solution
+    # Where w = 0 is within the tolerance too, the gap says nothing of w's direction, which still
+    # decides between classes. A cold start finds the same one whatever was fitted before.
+    positive = problem.bounds @ (problem.signs > 0)
+    constant = 2 * min(positive, problem.bounds.sum() - positive)
+    if solution.primal < constant * (1 - settings.tol):
+        return solution
+    return _solve(problem, Start(), settings).after(solution.n_iter)
+
+
+def _solve(problem: Problem, start: Start, settings: Settings) -> Solution:
     max_iter = settings.max_iter or DEFAULT_ITERATIONS
     tol, aim, tick = settings.tol, settings.aim, settings.tick
     if settings.solver == "coordinate":

@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 
 def checked(frames: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
     """Yield the frames as arrays, if they are finite grey or RGB images of one shape and type."""
-    first = None
+    first, shape = None, getattr(frames, "shape", ())
+    if len(shape) == 3 and shape[2] == 3:
+        raise ValueError(f"The frames have shape {shape}, that of one RGB frame. Put it in a list.")
     for index, frame in enumerate(map(np.asarray, frames)):
         if frame.ndim == 3 and frame.shape[2] == 1:
             frame = frame[:, :, 0]

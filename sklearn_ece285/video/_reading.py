@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._extras import require
+from .._memory import require_memory
 from .._parameters import Interval, validate_params
-from ..decomposition._memory import require_memory
 
 FilePath = str | os.PathLike[str]
 

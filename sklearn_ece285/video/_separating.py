@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._memory import require_memory
 from .._parameters import Interval, StrOptions, validate_params
 from .._progress import progress
-from ..decomposition._memory import require_memory
 from . import _masks
 from ._background import KEY_FRAMES, fit_background, spread_over
 from ._frames import checked

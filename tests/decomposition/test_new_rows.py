@@ -99,3 +99,13 @@ def test_n_components_limits_only_the_output():
     np.testing.assert_array_equal(narrow.decompose(X), whole.decompose(X))
     assert narrow.components_.shape == (2, 60)
     assert narrow.get_feature_names_out().tolist() == ["robustpca0", "robustpca1"]
+
+
+@pytest.mark.parametrize(("width", "n_wrong"), [(4, 1), (8, 3), (13, 4), (13, 6), (60, 25)])
+def test_errors_in_under_half_of_a_row_do_not_pull_harder_as_they_grow(width, n_wrong):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 2)) @ random.normal(size=(2, width))
+    model = RobustPCA().fit(X + 0.1 * random.normal(size=X.shape))
+    spike = np.arange(width) < n_wrong
+    large, larger = (model.decompose(X[:20] + size * spike)[0] for size in (1e6, 1e9))
+    assert np.linalg.norm(large - larger) < 0.05 * np.linalg.norm(large)

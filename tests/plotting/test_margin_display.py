@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -18,6 +19,8 @@ def test_lines_follow_the_decision_function_and_rings_the_support():
     for level, path in zip([-1, 0, 1], display.margins_.get_paths(), strict=True):
         assert_allclose(model.decision_function(path.vertices), level, atol=0.02)
     assert_allclose(display.rings_.get_offsets(), X[model[-1].support_])
+    search = GridSearchCV(model, {"hingelosssvc__C": [10]}, cv=2).fit(X, y)
+    assert_allclose(MarginDisplay.from_estimator(search, X, y).support, model[-1].support_)
     with pytest.raises(ValueError, match="training data"):
         MarginDisplay.from_estimator(model, X[:50], y[:50])
     plt.close("all")

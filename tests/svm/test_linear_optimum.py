@@ -212,3 +212,14 @@ def test_the_intercept_is_the_middle_of_the_best_however_it_is_searched(seed, mo
         _certificate.Problem(signs, signs, bounds, True), scores, 10.0 ** (seed - 10)
     )
     assert found == pytest.approx((best.min() + best.max()) / 2)
+
+
+@pytest.mark.parametrize("C", [1e-3, 1, 1e3])
+def test_classes_that_no_plane_helps_get_the_same_weights_warm_or_cold(C):
+    X, y = noisy(9000, 4, 2)
+    y[:600] = np.arange(600) % 2 + 2  # two rare classes, scattered through the others
+    cold = HingeLossSVC(C).fit(X, y)
+    warm = HingeLossSVC(C / 7, warm_start=True).fit(X, y).set_params(C=C).fit(X, y)
+    assert_certified(warm, X, y, C)
+    assert abs(cold.coef_[2:]).max() < 1e-2
+    assert_allclose(warm.coef_[2:], cold.coef_[2:], rtol=1e-9)

@@ -7,7 +7,7 @@ from typing import IO
 import numpy as np
 from PIL import Image, ImageOps
 
-from .._threads import Item, Result, team
+from ._threads import Item, Result, team
 
 Source = str | os.PathLike[str] | IO[bytes]
 
@@ -39,10 +39,12 @@ def read_image(source: Source) -> np.ndarray:
 
 def as_rgb(image: Image.Image) -> np.ndarray:
     """Return what a viewer shows: upright, in 8-bit colour, and white where transparent."""
+    is_tiff = image.format == "TIFF"  # other formats open in mode "I" with 16 bits
     image = ImageOps.exif_transpose(image)
     if image.mode[0] in "IF":  # Pillow's own conversion clips these at 255
         deep = np.asarray(image)
-        if image.mode == "F" or deep.min() < 0 or deep.max() > 65535:
+        is_32_bit = image.mode == "F" or (image.mode == "I" and is_tiff)
+        if is_32_bit or deep.min() < 0 or deep.max() > 65535:
             raise ValueError("its 32-bit pixels do not say which value is white")
         image = Image.fromarray((deep >> 8).astype(np.uint8))
     if image.has_transparency_data:
