@@ -1,0 +1,23 @@
+Dask
+----
+
+``python benchmarks/cluster.py``, on two single-threaded workers. The SVM has 50 features; robust PCA
+has 100 columns and rank 5. Times are the best of three. The bytes are for one worker, and do not
+grow with the rows.
+
+============  ===========  ==========  =====  ===========================  ====================
+1 GB of data  In process   On workers  Ratio  Bytes an iteration, in, out  Round trips in a fit
+============  ===========  ==========  =====  ===========================  ====================
+SVM           0.79 s       1.3 s       1.7    12 kB, about 60 kB           64
+Robust PCA    8.3 s        17 s        2.1    13 kB, 14 kB                 62
+============  ===========  ==========  =====  ===========================  ====================
+
+The SVM's sample, 4 MB from each worker, comes once on top of that. It fits 4 GB from Zarr on two
+workers limited to 1 GB each in 28 s, while the client peaks at 320 MB. Robust PCA has not been timed
+at that size.
+
+As an estimate, not a measurement: on a 1 Gb/s link the client receives an iteration's sums from 10
+machines in 5 ms or less, and from 100 in 50 ms, beside some 3 ms for each round trip. A core reads a gigabyte
+in about 0.1 s. So 10 machines pay off from some 1 GB each, and 100 from some 10 GB each. The sums
+grow as the square of the features: at 1,000 they are up to 8 MB a worker, which takes 0.6 s from 10
+machines and 6 s from 100.
