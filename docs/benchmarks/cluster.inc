@@ -2,18 +2,19 @@ Dask
 ----
 
 ``python benchmarks/cluster.py``, on two single-threaded workers. The SVM has 50 features; robust PCA
-has 100 columns and rank 5. Times are the best of three. The bytes are for one worker, and do not
-grow with the rows.
+has 100 columns and rank 5. Times are the best of three. The bytes are those to and from
+one worker in the whole fit, and do not grow with the rows.
 
-============  ===========  ==========  =====  ===========================  ====================
-1 GB of data  In process   On workers  Ratio  Bytes an iteration, in, out  Round trips in a fit
-============  ===========  ==========  =====  ===========================  ====================
-SVM           0.79 s       1.3 s       1.7    12 kB, about 60 kB           64
-Robust PCA    8.3 s        17 s        2.1    13 kB, 14 kB                 62
-============  ===========  ==========  =====  ===========================  ====================
+============  ==========  ==========  =====  ==========  ===========  ===============
+1 GB of data  In process  On workers  Ratio  Iterations  Round trips  Bytes in, out
+============  ==========  ==========  =====  ==========  ===========  ===============
+SVM           0.79 s      1.3 s       1.7    5           64           59 kB, 4.3 MB
+Robust PCA    8.3 s       17 s        2.1    26          62           330 kB, 355 kB
+============  ==========  ==========  =====  ==========  ===========  ===============
 
-The SVM's sample, 4 MB from each worker, comes once on top of that. It fits 4 GB from Zarr on two
-workers limited to 1 GB each in 28 s, while the client peaks at 320 MB. Robust PCA has not been timed
+An iteration of robust PCA so moves 14 kB each way. The SVM sends its sample of 4.1 MB once, and about
+30 kB an iteration. It fits 4 GB from Zarr on two workers
+limited to 1 GB each in 28 s, while the client peaks at 320 MB. Robust PCA has not been timed
 at that size.
 
 As an estimate, not a measurement: on a 1 Gb/s link the client receives an iteration's sums from 10

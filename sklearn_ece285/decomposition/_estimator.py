@@ -67,9 +67,9 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         ``L``, with missing entries filled in.
     sparse_ : ndarray of shape (n_samples, n_features)
         ``S``; zero at missing entries.
-    components_ : ndarray of shape (n_components_, n_features)
+    components_ : ndarray of shape (n_components, n_features)
         The leading right singular vectors of ``L``. At rank 0 it is one row of zeros.
-    singular_values_ : ndarray of shape (n_components_,)
+    singular_values_ : ndarray of shape (n_components,)
         Their singular values.
     rank_ : int
         The rank of ``L``.
@@ -87,7 +87,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         The iterations run.
     n_features_in_ : int
         The number of features seen in :meth:`fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features_in,)
         Their names, if ``X`` had string column names.
 
     References
@@ -250,7 +250,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
         Returns
         -------
-        coordinates : ndarray of shape (n_samples, n_components_)
+        coordinates : ndarray of shape (n_samples, n_components)
             The coordinates of each row's low-rank part.
         """
         if is_dask(X):
@@ -263,7 +263,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_components_)
+        X : array-like of shape (n_samples, n_components)
             Coordinates, as :meth:`transform` returns them.
 
         Returns
@@ -333,6 +333,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def _separate(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         X, coordinates = self._project(X)
+        assert self._basis is not None
         low_rank = coordinates.astype(X.dtype) @ self._basis.astype(X.dtype, copy=False)
         return low_rank, X - low_rank
 

@@ -88,7 +88,7 @@ class ImageResizer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
 
         Returns
         -------
-        images : ndarray of shape (n, *size_, n_channels_)
+        images : ndarray of shape (n, height, width, n_channels)
             uint8 from files and uint8 arrays. Other arrays give float32 on their own scale.
         """
         check_is_fitted(self)

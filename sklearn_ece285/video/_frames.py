@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 def checked(frames: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
     """Yield the frames as arrays, if they are finite grey or RGB images of one shape and type."""
-    first, shape = None, getattr(frames, "shape", ())
+    first = None
+    shape: tuple[int, ...] = getattr(frames, "shape", ())
     if len(shape) == 3 and shape[2] == 3:
         raise ValueError(f"The frames have shape {shape}, that of one RGB frame. Put it in a list.")
     for index, frame in enumerate(map(np.asarray, frames)):
