@@ -44,7 +44,9 @@ def _open(path: FilePath) -> Iterator[tuple[Any, Any]]:
     with absolute.open("rb"):
         pass
     try:
-        with av.open(str(absolute), metadata_errors="replace") as container:
+        # Before version 19, a title that is not UTF-8 stops PyAV unless it is told otherwise.
+        lenient = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+        with av.open(str(absolute), **lenient) as container:
             cover = av.stream.Disposition.attached_pic
             streams = [it for it in container.streams.video if not it.disposition & cover]
             if not streams:
@@ -89,7 +91,7 @@ def video_info(path: FilePath) -> VideoInfo:
     VideoInfo(n_frames=8, fps=10.0)
     """
     with _open(path) as (container, stream):
-        times, reached, cut = [], 0.0, False
+        times, reached, cut, delay = [], 0.0, False, 0.0
         for packet in container.demux():
             if not packet.size:
                 continue
@@ -98,12 +100,15 @@ def video_info(path: FilePath) -> VideoInfo:
             reached = max(reached, float((ticks + (packet.duration or 0)) * packet.time_base))
             if packet.stream.index == stream.index:
                 times.append(float(ticks * packet.time_base))
+            elif packet.stream.type == "audio":
+                # The stated duration may count a packet of the sound encoder's delay.
+                delay = max(delay, float((packet.duration or 0) * packet.time_base))
         n_frames, fps = len(times), _mean_rate(times, stream)
         stated = (container.duration or 0) / 1e6
         if container.format.name == "avi":
             # FFmpeg scales an AVI's duration to the bytes present, but leaves its frame count.
             stated = float(stream.frames * stream.time_base)
-    if cut or not n_frames or (max(times) > 0 and reached < stated - _SLACK_FRAMES / fps):
+    if cut or not n_frames or (max(times) > 0 and reached < stated - delay - _SLACK_FRAMES / fps):
         raise ValueError(
             f"{path} is truncated: it breaks off after {n_frames} frames, at {reached:.2f} of "
             f"{max(stated, reached):.2f} seconds."

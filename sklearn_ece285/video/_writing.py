@@ -42,12 +42,12 @@ def _add_stream(container: Any, shape: tuple[int, ...], fps: float, lossless: bo
     height, width = shape[:2]
     if lossless:
         stream = container.add_stream("ffv1", rate)
-        stream.pix_fmt = "gray" if len(shape) == 2 else "bgr0"
+        stream.codec_context.pix_fmt = "gray" if len(shape) == 2 else "bgr0"
     else:
         stream = container.add_stream("libx264", rate, options=dict(_H264))
         # Every player reads subsampled colour, but it needs even sides.
-        stream.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"
-    stream.height, stream.width = height, width
+        stream.codec_context.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"
+    stream.codec_context.height, stream.codec_context.width = height, width
     return stream
 
 

@@ -18,9 +18,9 @@ def encode(path, codec="libx264", *, times=None, sound=0, rotation=0, options=No
     """Write ``FRAMES`` as a camera might, without the package."""
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, 25)
-        stream.height, stream.width = FRAMES.shape[1:3]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        stream.bit_rate = 10**6
+        stream.codec_context.height, stream.codec_context.width = FRAMES.shape[1:3]
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.bit_rate = 10**6
         if rotation:
             stream.set_display_rotation(rotation)
         audio = container.add_stream("aac", 8000, layout="mono") if sound else None
@@ -170,3 +170,12 @@ def test_bad_destinations(tmp_path):
 @pytest.mark.real_data
 def test_a_real_file_whose_last_packets_hold_no_picture():
     assert read_video(DATA / "video" / "highway.avi", grey=True, start=1690).shape == (9, 240, 320)
+
+
+def test_metadata_that_is_not_utf8(tmp_path):
+    path = tmp_path / "clip.avi"
+    write_video(path, FRAMES)
+    expected = read_video(path)
+    assert b"Lavf" in path.read_bytes()  # the name of the program that wrote it
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"Caf\xe9"))
+    assert np.array_equal(read_video(path), expected)
