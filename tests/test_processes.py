@@ -56,7 +56,7 @@ from sklearn_ece285 import *
 signal.signal(signal.SIGINT, signal.default_int_handler)
 random = np.random.default_rng(0)
 X, y = random.normal(size=(20_000, 256)), np.arange(20_000) % 3
-model = {model}
+model = MODEL
 threads = {it["filepath"]: it["num_threads"] for it in threadpool_info()}
 try:
     model.set_params(verbose=1).fit(X, y)
@@ -80,7 +80,7 @@ except KeyboardInterrupt:
     ],
 )
 def test_ctrl_c_ends_a_fit_that_would_take_hours(model):
-    command = [sys.executable, "-c", INTERRUPTED.format(model=model)]
+    command = [sys.executable, "-c", INTERRUPTED.replace("MODEL", model)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         try:
             while child.stderr.read(1) not in (b"\r", b""):  # the progress bar has appeared
