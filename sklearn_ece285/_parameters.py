@@ -1,18 +1,14 @@
 """Parameter validation. The only module that imports private names of scikit-learn."""
 
 from sklearn.utils._param_validation import (
-    HasMethods,
     Interval,
-    InvalidParameterError,
     Options,
     StrOptions,
     validate_params,
 )
 
 __all__ = [
-    "HasMethods",
     "Interval",
-    "InvalidParameterError",
     "Options",
     "StrOptions",
     "validate_params",
