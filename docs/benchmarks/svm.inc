@@ -1,7 +1,7 @@
 Linear SVM
 ----------
 
-``python benchmarks/linear_svm.py --limit 10 --slow-limit 2 --path-factor 5.3``. All have their
+``python benchmarks/linear_svm.py --limit 10 --slow-limit 2 --path-factor 5.1``. All have their
 default settings, with the hinge loss and one-vs-rest. Every fit of ours is certified to 1e-4, by a
 gap recomputed from its public attributes. In brackets is how far a peer's objective lies above the
 optimum, if it finished. gtsrb2 is the pixels of GTSRB's limits 30 and 50 (4,470×3,072), and million
@@ -47,8 +47,9 @@ In geometric mean we are over 8.2× as fast as LinearSVC, and over 7.3× as fast
 - **Small samples.** At 100 and 1,000 rows of four of the sets the ratios to LinearSVC run from 0.17
   to 8.5, and 8 of the 24 are losses. Those fits take milliseconds, and we solve them to rounding.
 - **A path of C.** ``HingeLossSVCCV`` with 10 values and 5 folds, against ``GridSearchCV`` over
-  LinearSVC: 5.6× on breast cancer, 11× on svmguide1, and over 5.6× on the others measured (a9a, w8a,
-  ijcnn1, usps, letter). Its mean scores are within 1e-3 of a grid search over ``HingeLossSVC``.
+  LinearSVC: 5.6× on breast cancer, 11× on svmguide1, and over 5.2× on the other eight, where it was
+  stopped. Its mean scores are within 4e-4 of a grid search over ``HingeLossSVC``. Each thread holds
+  a copy of its fold.
 - **Growth.** Ten times the rows cost 4 to 11.3 times the time, up to 2,000,000×50. From 100,000 rows
   the peak beyond the input is 0.7 to 1.7 times the input, support vectors included.
 - **Predict.** 12× LinearSVC on one row, and 1.7× to 10× on a million.
