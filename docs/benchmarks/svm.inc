@@ -88,7 +88,7 @@ In geometric mean we are over 6.9× as fast as scikit-learn-intelex on float64, 
 float32. Every gap is within 1e-4 when recomputed in float64. On up to 5,000 training rows of each
 case, at least 99.98% of the predictions are those of ``SVC``.
 
-- **Small samples.** From 100 to 1,000 rows, 1.2× to 16× ``SVC``. On 100 sparse rows it is about level.
+- **Small samples.** From 100 to 1,000 rows, 1.2× to 16× ``SVC``. On 100 sparse rows of a9a, 1.4×.
 - **Predict.** 18× to 45× ``SVC`` on a large batch and 2.6× to 7× on one row; 1.1× to 47× intelex on a
   batch.
 - **Memory.** 200,000 generated rows of 20 features fit in 7.7 s and 580 MB beyond the input.
