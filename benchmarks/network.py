@@ -26,7 +26,7 @@ from sklearn_ece285.datasets import load_image_folder
 from tests.real_data import DATA, packed
 
 FOUR = [1, 14, 35, 39]
-LARGER = {"filters": (16, 48, 128), "dense_units": (256,), "epochs": 15}
+LARGER = {"filters": (32, 64, 128), "epochs": 20}
 GRID = {"filters": [(16, 32), (16, 32, 64)], "dense_units": [(64,), (128,)]}
 
 
@@ -240,7 +240,6 @@ PARTS = {
     "four": partial(training, title="Four classes", contenders=DEFAULTS, four=True),
     "few": partial(training, title="200 images", contenders=DEFAULTS, four=True, count=200),
     "larger": partial(training, title="Larger", contenders={"ours": partial(fit_ours, **LARGER)}),
-    "longer": partial(training, title="Longer", contenders={"ours": partial(fit_ours, epochs=15)}),
     "predict": predict,
     "grid": grid,
     "memory": memory,

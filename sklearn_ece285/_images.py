@@ -1,15 +1,18 @@
 """Decode one image, and bring it to a size."""
 
 import os
-from collections.abc import Callable, Iterable
-from typing import IO
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from ._threads import Item, Result, team
 
 Source = str | os.PathLike[str] | IO[bytes]
+
+LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 
 # Below this many pixels Python's share of the work is the larger, and threads only queue for it.
 _THREADED_PIXELS = 128 * 128
@@ -25,16 +28,68 @@ def map_images(
         return threads.map(function, items)
 
 
-def read_image(source: Source) -> np.ndarray:
-    """Return the (h, w, 3) uint8 pixels of a file, or raise an error that names it."""
+def as_list(X: Any) -> list[Any]:
+    if isinstance(X, str | os.PathLike | Image.Image):
+        raise ValueError("X must be a sequence of images or paths. Put a single one in a list.")
+    if getattr(X, "ndim", 1) == 3 and X.shape[2] in (3, 4) and X.shape[1] > X.shape[2] ** 2 // 2:
+        raise ValueError(f"X has shape {X.shape}, that of one colour image. Put it in a list.")
+    if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1:  # a table's column of paths
+        X = np.asarray(X)[:, 0]
+    elif getattr(X, "ndim", 1) == 2:
+        raise ValueError(f"X must be a sequence of images or paths, not a {X.shape} matrix.")
+    items = list(X)
+    if not items:
+        raise ValueError("X has no images.")
+    return items
+
+
+def pixels_of(index: int, item: Any) -> np.ndarray:
+    """Return the (h, w, 1 or 3) pixels of one element of ``X``."""
+    if isinstance(item, str | os.PathLike):
+        return read_image(item)
+    if isinstance(item, Image.Image):
+        return as_rgb(item)
+    pixels = np.asarray(item)
+    if pixels.ndim == 2:
+        pixels = pixels[..., None]
+    if (
+        pixels.ndim != 3
+        or pixels.shape[2] > 4
+        or not pixels.size
+        or pixels.dtype.kind not in "buif"
+    ):
+        raise ValueError(
+            f"Image {index} must be a path, or numbers of shape (h, w) or (h, w, c) with at most "
+            f"4 channels. It has shape {np.shape(item)} and dtype {pixels.dtype}."
+        )
+    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
+        raise ValueError(f"Image {index} contains NaN or infinity.")
+    return over_white(pixels) if pixels.shape[2] in (2, 4) else pixels
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[Image.Image]:
     name = getattr(source, "name", "") if hasattr(source, "read") else source
     try:
         with Image.open(source) as image:
-            return as_rgb(image)
+            yield image
     except (FileNotFoundError, PermissionError):
         raise
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise ValueError(f"Cannot read the image {name}: {error}") from error
+
+
+def read_image(source: Source) -> np.ndarray:
+    """Return the (h, w, 3) uint8 pixels of a file, or raise an error that names it."""
+    with _opened(source) as image:
+        return as_rgb(image)
+
+
+def upright_size(path: str) -> tuple[int, int]:
+    """Return the width and height that :func:`read_image` would give, from the file's header."""
+    with _opened(path) as image:
+        is_turned = image.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
+        return image.size[::-1] if is_turned else image.size
 
 
 def as_rgb(image: Image.Image) -> np.ndarray:
@@ -61,6 +116,24 @@ def over_white(pixels: np.ndarray) -> np.ndarray:
     opacity = pixels[..., -1:].astype(np.float32) / white
     flat = opacity * pixels[..., :-1] + (1 - opacity) * white
     return (flat if pixels.dtype.kind == "f" else flat.round()).astype(pixels.dtype)
+
+
+def eight_bit(index: int, item: Any) -> np.ndarray:
+    """Return a path, a Pillow image or an array as (h, w, 3) uint8 pixels."""
+    pixels = pixels_of(index, item)
+    if pixels.dtype == np.uint16:
+        pixels = (pixels >> 8).astype(np.uint8)
+    elif pixels.dtype != np.uint8:
+        low, high = float(pixels.min()), float(pixels.max())
+        # Resampling overshoots a little at both ends.
+        white = 1 if pixels.dtype.kind in "bf" and high <= 1.5 else 255
+        if low < -0.25 * white or high > 1.5 * white:
+            raise ValueError(
+                f"The pixels of scene {index} run from {low:g} to {high:g}. They must be 0-255, "
+                "floats in 0-1, or uint16."
+            )
+        pixels = (pixels * np.float32(255 / white)).round().clip(0, 255).astype(np.uint8)
+    return np.ascontiguousarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))
 
 
 def as_shape(size: int | tuple[int, int]) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """Parameter validation. The only module that imports private names of scikit-learn."""
 
 from sklearn.utils._param_validation import (
+    HasMethods,
     Interval,
     Options,
     StrOptions,
@@ -8,6 +9,7 @@ from sklearn.utils._param_validation import (
 )
 
 __all__ = [
+    "HasMethods",
     "Interval",
     "Options",
     "StrOptions",

@@ -24,7 +24,7 @@ _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 # GTSRB names a frame track_frame, and its copies class_track_frame.
 _GTSRB_NAME = re.compile(r"((?:\d{5}_)?\d{5})_\d{5}")
 
-_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
+SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 
 
 @validate_params(
@@ -104,7 +104,7 @@ def _natural(name: str) -> tuple[list[int | str], str]:
     return [int(part) if k % 2 else part for k, part in enumerate(parts)], name
 
 
-def _entries(folder: str | Path) -> tuple[list[str], list[str]]:
+def entries(folder: str | Path) -> tuple[list[str], list[str]]:
     """Return the paths of a folder's visible images, and of its visible folders."""
     with os.scandir(folder) as scan:
         visible = [it for it in scan if it.name[0] != "." and it.name not in _SYSTEM_FOLDERS]
@@ -118,18 +118,18 @@ def _entries(folder: str | Path) -> tuple[list[str], list[str]]:
     return images, folders
 
 
-def _images_under(folder: str, seen: frozenset[str]) -> list[str]:
+def images_under(folder: str, seen: frozenset[str]) -> list[str]:
     real = os.path.realpath(folder)
     if real in seen:  # a link back up the tree
         return []
-    images, folders = _entries(folder)
-    return images + [file for inner in folders for file in _images_under(inner, seen | {real})]
+    images, folders = entries(folder)
+    return images + [file for inner in folders for file in images_under(inner, seen | {real})]
 
 
 def _list_classes(root: Path) -> dict[Path, list[str]]:
-    loose, folders = _entries(root)
+    loose, folders = entries(root)
     seen = frozenset({os.path.realpath(root)})
-    classes = {Path(folder): files for folder in folders if (files := _images_under(folder, seen))}
+    classes = {Path(folder): files for folder in folders if (files := images_under(folder, seen))}
     if not classes:
         raise ValueError(f"Found no folder of images in {root}. Give each class its own folder.")
     _refuse_splits(root, classes)
@@ -148,7 +148,7 @@ def _refuse_splits(root: Path, classes: dict[Path, list[str]]) -> None:
         if os.path.dirname(files[0]) != str(folder):
             inner.update({Path(file).relative_to(folder).parts[0] for file in files})
     repeated = sorted(name for name, count in inner.items() if count > 1)
-    is_split = len({folder.name.lower() for folder in classes} & _SPLITS) > 1
+    is_split = len({folder.name.lower() for folder in classes} & SPLITS) > 1
     if len(repeated) > 1 or (is_split and inner):
         raise ValueError(
             f"The classes in {root} could be {[folder.name for folder in classes][:3]} or the "

@@ -10,7 +10,7 @@ from sklearn.utils import Bunch, check_random_state
 from .._images import as_shape
 from .._parameters import Interval, validate_params
 
-_NAMES = (
+NAMES = (
     *("limit 30", "stop", "ahead only", "keep left"),
     *("keep right", "limit 80", "give way", "no entry"),
 )
@@ -23,7 +23,7 @@ _ARROW_DEGREES = {"ahead only": 0, "keep left": 135, "keep right": -135}
 @validate_params(
     {
         "n_samples": [Interval(Integral, 1, None, closed="left")],
-        "n_classes": [Interval(Integral, 2, len(_NAMES), closed="both")],
+        "n_classes": [Interval(Integral, 2, len(NAMES), closed="both")],
         "frames_per_sign": [Interval(Integral, 1, None, closed="left")],
         "size": [Interval(Integral, 1, None, closed="left"), tuple, list, None],
         "random_state": ["random_state"],
@@ -78,27 +78,27 @@ def make_road_signs(
     for index, label in enumerate(target):
         frame = index % frames_per_sign
         if frame == 0:
-            scene = _scene(_NAMES[label], rng)
+            scene = _scene(NAMES[label], rng)
             light = rng.uniform(0.25, 1.15) * rng.uniform(0.85, 1.15, 3)
         side = int(20 + 45 * (frame + rng.uniform()) / frames_per_sign)
         images.append(_photograph(scene, light, side, shape or (side, side), rng))
     return Bunch(
         images=np.stack(images) if shape else np.fromiter(images, dtype=object, count=n_samples),
         target=target,
-        target_names=np.array(_NAMES[:n_classes]),
+        target_names=np.array(NAMES[:n_classes]),
         groups=groups,
     )
 
 
 @cache
-def _face(name: str) -> Image.Image:
-    face = Image.new("RGBA", (_SIDE, _SIDE))
-    draw = ImageDraw.Draw(face)
+def face(name: str) -> Image.Image:
+    sign = Image.new("RGBA", (_SIDE, _SIDE))
+    draw = ImageDraw.Draw(sign)
     centre = (_SIDE // 2, _SIDE // 2)
     if name in _ARROW_DEGREES:
         draw.circle(centre, 38, _BLUE, _WHITE, 2)
         draw.polygon(_ARROW, _WHITE)
-        return face.rotate(_ARROW_DEGREES[name], Image.Resampling.BILINEAR)
+        return sign.rotate(_ARROW_DEGREES[name], Image.Resampling.BILINEAR)
     if name == "stop":
         draw.regular_polygon((centre, 41), 8, fill=_RED, outline=_WHITE, width=2)
         draw.text(centre, "STOP", _WHITE, ImageFont.load_default(25), "mm", stroke_width=1)
@@ -110,14 +110,14 @@ def _face(name: str) -> Image.Image:
     else:
         draw.circle(centre, 38, _WHITE, _RED, 9)
         draw.text(centre, name[-2:], _BLACK, ImageFont.load_default(36), "mm", stroke_width=1)
-    return face
+    return sign
 
 
 def _scene(name: str, rng: np.random.RandomState) -> Image.Image:
     clutter = rng.uniform(30, 190, (6, 6, 1)) + rng.uniform(-30, 30, (6, 6, 3))
     scene = Image.fromarray(clutter.astype(np.uint8)).resize((_SIDE, _SIDE))
-    face = _face(name).rotate(rng.uniform(-10, 10), Image.Resampling.BILINEAR)
-    scene.paste(face, mask=face)
+    sign = face(name).rotate(rng.uniform(-10, 10), Image.Resampling.BILINEAR)
+    scene.paste(sign, mask=sign)
     return scene.filter(ImageFilter.GaussianBlur(rng.uniform(0, 2)))
 
 

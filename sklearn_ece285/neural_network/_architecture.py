@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from ._network import sequential
+
 # With gradients and Adam's moments, this many take 4 GB.
 _MAX_WEIGHTS = 250_000_000
 
@@ -41,6 +43,9 @@ class Architecture:
                 f"The network would have {count:,} weights, and the limit is {_MAX_WEIGHTS:,}. "
                 "Shrink the images, add entries to filters, or lower dense_units."
             )
+
+    def model(self, dtype: str) -> Any:
+        return sequential(self.input_shape, self.layers(dtype))
 
     def layers(self, dtype: str) -> list[Any]:
         """Return new layers, whose convolutions compute under the policy ``dtype``."""

@@ -7,6 +7,7 @@ channel's mean, since brightness or colour may be all that marks a class.
 import numpy as np
 
 from .._compile import compiled
+from ._warping import warp
 
 # The largest changes. Shift and blur are shares of the image's side.
 _DEGREES, _ZOOM, _SKEW, _SHIFT = 10, 0.12, 0.06, 0.07
@@ -19,9 +20,13 @@ _MOVED, _SHADED, _BLURRED = 0.8, 0.5, 0.2
 
 def augment(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return changed float32 copies of (n, h, w, c) images."""
+    return degrade(warp(images, _viewpoints(images.shape, rng)), rng)
+
+
+def degrade(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Shade and blur some of the float32 images, in place."""
     count, height, width, channels = images.shape
-    images = warp(images, _viewpoints(count, height, width, rng))
-    _shade(images, _shadows(count, height, width, rng))
+    shade(images, rng)
     blurred = np.flatnonzero(rng.random(count) < _BLURRED)
     down, across = (_smoothing(side, len(blurred), rng) for side in (height, width))
     rows = down @ images[blurred].reshape(-1, height, width * channels)
@@ -29,7 +34,14 @@ def augment(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return images
 
 
-def _viewpoints(count: int, height: int, width: int, rng: np.random.Generator) -> np.ndarray:
+def shade(images: np.ndarray, rng: np.random.Generator) -> None:
+    """Cast a shadow on some of the float32 images, in place."""
+    count, height, width, _ = images.shape
+    _shade(images, _shadows(count, height, width, rng))
+
+
+def _viewpoints(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    count, height, width, _ = shape
     limits = np.array([np.radians(_DEGREES), _ZOOM, _SKEW, _SKEW, _SHIFT * height, _SHIFT * width])
     moves = rng.uniform(-limits, limits, (count, 6)) * (rng.random((count, 1)) < _MOVED)
     angle, zoom, stretch, shear, down, right = moves.T
@@ -78,32 +90,3 @@ def _shade(images: np.ndarray, shadows: np.ndarray) -> None:
             added /= np.float32(len(gain))
             for p in range(len(gain)):
                 pixels[p, c] += gain[p] * pixels[p, c] - added
-
-
-def warp(images: np.ndarray, maps: np.ndarray) -> np.ndarray:
-    """Sample bilinearly where each 2×3 map sends a pixel's (row, column) from the centre."""
-    warped = np.empty(images.shape, np.float32)
-    _warp(np.ascontiguousarray(images, np.float32), maps.astype(np.float32), warped)
-    return warped
-
-
-@compiled
-def _warp(images: np.ndarray, maps: np.ndarray, warped: np.ndarray) -> None:
-    count, height, width, channels = images.shape
-    zero, bottom, right = np.float32(0), np.float32(height - 1), np.float32(width - 1)
-    centre_y, centre_x = bottom * np.float32(0.5), right * np.float32(0.5)
-    for k in range(count):
-        image, a = images[k], maps[k]
-        for i in range(height):
-            for j in range(width):
-                u, v = np.float32(i) - centre_y, np.float32(j) - centre_x
-                y = min(max(a[0, 0] * u + a[0, 1] * v + a[0, 2] + centre_y, zero), bottom)
-                x = min(max(a[1, 0] * u + a[1, 1] * v + a[1, 2] + centre_x, zero), right)
-                # Unsigned indices spare the test for negative ones.
-                i0, j0 = np.uint32(y), np.uint32(x)
-                i1, j1 = np.uint32(min(i0 + 1, height - 1)), np.uint32(min(j0 + 1, width - 1))
-                down, across = y - np.float32(i0), x - np.float32(j0)
-                for c in range(channels):
-                    above = image[i0, j0, c] + across * (image[i0, j1, c] - image[i0, j0, c])
-                    below = image[i1, j0, c] + across * (image[i1, j1, c] - image[i1, j0, c])
-                    warped[k, i, j, c] = above + down * (below - above)

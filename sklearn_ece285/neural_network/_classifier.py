@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator, fitting
@@ -17,10 +17,21 @@ from ._architecture import Architecture
 from ._augmentation import augment
 from ._export import as_scikeras
 from ._inputs import check_images, check_training_set, counts, encode_groups, weigh
-from ._network import Network, graphs
+from ._losses import cross_entropy
+from ._network import Network
 from ._pixels import Layout, blocks, check_scale, compact, peaks, pixel_figures
 from ._samples import hold_out, merge_repeats
-from ._training import History, Recipe, auto_epochs, auto_rate, extended, judge, train
+from ._training import (
+    Batch,
+    History,
+    Lesson,
+    Recipe,
+    auto_epochs,
+    auto_rate,
+    draw_seed,
+    extended,
+    train,
+)
 
 _COUNT = Interval(Integral, 1, None, closed="left")
 _SHARE = Interval(Real, 0, 1, closed="left")
@@ -248,7 +259,7 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
         if warm:
             self._check_continues(X, layout, architecture)
         else:
-            self._layout, self._peaks, self._seed = layout, peaks(X), self._draw_seed()
+            self._layout, self._peaks, self._seed = layout, peaks(X), draw_seed(self.random_state)
         earlier: History = self.history_ if warm else {}
         rng = np.random.default_rng([self._seed, 1 + len(earlier.get("loss", []))])
 
@@ -262,26 +273,26 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
         if warm:
             network = replace(self._current_network(), blueprint=architecture)
         else:
-            traced = graphs(architecture, recipe.policy())
-            statistics = traced.first_statistics.copy()
-            statistics[:3] = pixel_figures(images, taught)
-            network = Network(architecture, traced.first_weights(rng), statistics)
+            figures = pixel_figures(images, taught)
+            network = Network.untrained(architecture, recipe.policy(), figures, rng)
+
+        def batch(indices: np.ndarray, rng: np.random.Generator, augmented: bool) -> Batch:
+            drawn = images[taught[indices]]
+            if augmented and self.augment and layout.is_picture:
+                drawn = augment(drawn, rng)
+            return drawn, self._targets(labels[taught[indices]], self.label_smoothing)
 
         def validate(network: Network) -> np.ndarray:
             batches = (
                 images[checked[it]].astype(np.float32) for it in blocks(images, len(checked))
             )
-            return np.average(judge(network.outputs(batches), labels[checked]), 1, weights[held])
+            shares = (weights[held] / weights[held].sum()).astype(np.float32)
+            targets = self._targets(labels[checked], 0.0) * shares[:, None]
+            return cross_entropy(network.outputs(batches), targets)[1].numpy()
 
+        lesson = Lesson(batch, weights[~held], len(taught), cross_entropy)
         self._network, history = train(
-            network,
-            lambda batch: images[taught[batch]],
-            labels[taught],
-            weights[~held],
-            recipe,
-            rng,
-            augment if self.augment and layout.is_picture else None,
-            validate if held.any() else None,
+            network, lesson, recipe, rng, validate if held.any() else None
         )
         self.history_ = extended(earlier, history)
         self.validation_mask_ = held[copies] & (copies >= 0)
@@ -326,10 +337,11 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
     def _current_network(self) -> Network:
         return self._network.read_from(self.model_) if self._exported else self._network
 
-    def _draw_seed(self) -> int:
-        if self.random_state is None:  # fresh entropy leaves NumPy's global state alone
-            return int(np.random.default_rng().integers(2**31))
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
+    def _targets(self, labels: np.ndarray, smoothing: float) -> np.ndarray:
+        count = len(self.classes_)
+        targets = np.full((len(labels), count), smoothing / count, np.float32)
+        targets[np.arange(len(labels)), labels] += 1 - smoothing
+        return targets
 
     def _architecture(self, layout: Layout) -> Architecture:
         return Architecture(
@@ -355,14 +367,13 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
         return Recipe(
             epochs if self.epochs == "auto" else int(self.epochs),
             int(self.batch_size),
-            self.optimizer,
             rate if self.learning_rate == "auto" else float(self.learning_rate),
-            self.schedule,
             self.weight_decay,
-            self.label_smoothing,
             self.precision,
-            self.n_iter_no_change if self.early_stopping else None,
             self.verbose,
+            self.optimizer,
+            self.schedule,
+            self.n_iter_no_change if self.early_stopping else None,
         )
 
     def _hold_out(self, labels: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
@@ -390,8 +401,7 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_network" in state:
-            blueprint = Architecture(**state["_network"]["blueprint"])
-            self._network = Network(**state["_network"] | {"blueprint": blueprint})
+            self._network = Network.from_dict(state["_network"], Architecture)
             self._layout = Layout(**state["_layout"])
 
     def __sklearn_tags__(self) -> Tags:

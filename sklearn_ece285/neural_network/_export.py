@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ._architecture import Architecture
 from ._network import Network, sequential
 from ._pixels import Layout
 from ._runtime import building, start
@@ -15,6 +16,7 @@ def as_scikeras(network: Network, layout: Layout, classes: np.ndarray, optimizer
     import keras
     from scikeras.wrappers import KerasClassifier
 
+    assert isinstance(network.blueprint, Architecture)
     with building:
         softmax = keras.layers.Softmax(dtype="float32", name="probabilities")
         layers = [*layout.layers(), *network.blueprint.layers("float32"), softmax]

@@ -13,6 +13,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from ._losses import Loss
 from ._runtime import building
 
 MOMENTUM = 0.9
@@ -47,7 +48,7 @@ class Graphs:
     def __init__(self, model: Any) -> None:
         self.model = model
         self.trainable, self.fixed = float_variables(model)
-        self._steps: dict[str, Any] = {}
+        self._steps: dict[tuple[str, Loss], Any] = {}
         self.first_statistics = flatten([it.value for it in self.fixed]).numpy()
         for layer in model.layers:
             if isinstance(layer, keras.layers.BatchNormalization):
@@ -85,12 +86,12 @@ class Graphs:
 
         return _trace(forward, [None], [None], self.model.input_shape)
 
-    def step(self, optimizer: str) -> Any:
-        """Return a step of AdamW or of SGD with momentum, on cross-entropy over the last axis.
+    def step(self, optimizer: str, loss: Loss) -> Any:
+        """Return a step of AdamW or of SGD with momentum.
 
         (weights, statistics, mean, square, inputs, targets, settings, seed) -> the first four
-        updated, and the outputs. ``settings`` is the step's number from 1, the learning rate,
-        the kernels' weight decay, and the batch's share in the statistics.
+        updated, and the figures of ``loss``. ``settings`` is the step's number from 1, the learning
+        rate, the kernels' weight decay, and the batch's share in the statistics.
         """
 
         def step(*arguments: Any) -> tuple[Any, ...]:
@@ -100,8 +101,8 @@ class Graphs:
             with tf.GradientTape() as tape:
                 tape.watch(pieces)
                 outputs, seen = self._call(pieces, statistics, inputs, seed)
-                loss = -tf.reduce_mean(tf.reduce_sum(targets * tf.nn.log_softmax(outputs), -1))
-            gradient = flatten(tape.gradient(loss, pieces))
+                objective, figures = loss(outputs, targets)
+            gradient = flatten(tape.gradient(objective, pieces))
             if optimizer == "adam":
                 mean = MOMENTUM * mean + (1 - MOMENTUM) * gradient
                 square = SQUARE_MOMENTUM * square + (1 - SQUARE_MOMENTUM) * tf.square(gradient)
@@ -115,10 +116,10 @@ class Graphs:
                 for piece, variable in zip(pieces, self.trainable, strict=True)
             ]
             statistics += share * (seen - statistics)
-            return flatten(shrunk) - change, statistics, mean, square, outputs
+            return flatten(shrunk) - change, statistics, mean, square, figures
 
-        if optimizer not in self._steps:
+        if (optimizer, loss) not in self._steps:
             batch = self.model.input_shape, self.model.output_shape
             seed = tf.TensorSpec([], tf.int32)
-            self._steps[optimizer] = _trace(step, *[[None]] * 4, *batch, [4], seed)
-        return self._steps[optimizer]
+            self._steps[optimizer, loss] = _trace(step, *[[None]] * 4, *batch, [4], seed)
+        return self._steps[optimizer, loss]

@@ -1,11 +1,12 @@
 """A network as plain data: an architecture and two flat vectors."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ._runtime import building, start
 
@@ -17,12 +18,10 @@ _GRAPHS_KEPT = 16
 
 
 class Blueprint(Protocol):
-    """An immutable description of a stack of layers that ends in logits."""
+    """An immutable description of layers that begin with a ``Standardization``."""
 
-    @property
-    def input_shape(self) -> tuple[int, ...]: ...
-
-    def layers(self, dtype: str) -> list[Any]: ...
+    def model(self, dtype: str) -> Any:
+        """Return a new Keras model, whose convolutions compute under the policy ``dtype``."""
 
     def __hash__(self) -> int: ...
 
@@ -40,7 +39,7 @@ def sequential(input_shape: tuple[int, ...], layers: list[Any]) -> Any:
 def _graphs(blueprint: Blueprint, dtype: str) -> "Graphs":
     from ._graphs import Graphs
 
-    return Graphs(sequential(blueprint.input_shape, blueprint.layers(dtype)))
+    return Graphs(blueprint.model(dtype))
 
 
 def graphs(blueprint: Blueprint, dtype: str = "float32") -> "Graphs":
@@ -57,13 +56,32 @@ class Network:
     weights: np.ndarray
     statistics: np.ndarray
 
+    @classmethod
+    def untrained(
+        cls, blueprint: Blueprint, dtype: str, figures: ArrayLike, rng: np.random.Generator
+    ) -> Self:
+        """Draw a network, with the ``figures`` of its ``Standardization``."""
+        traced = graphs(blueprint, dtype)
+        statistics = traced.first_statistics.copy()
+        statistics[:3] = figures
+        return cls(blueprint, traced.first_weights(rng), statistics)
+
+    @classmethod
+    def from_dict(cls, state: dict[str, Any], kind: Callable[..., Blueprint]) -> Self:
+        """Undo ``dataclasses.asdict``, which is how a network is pickled."""
+        return cls(**state | {"blueprint": kind(**state["blueprint"])})
+
     def outputs(self, batches: Iterable[np.ndarray]) -> np.ndarray:
-        """Return the logits of float32 batches, holding one batch at a time."""
+        """Return the outputs of float32 batches as one array."""
+        return np.concatenate(list(self.each(batches)))
+
+    def each(self, batches: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Yield the outputs of float32 batches, holding one batch at a time."""
         forward = graphs(self.blueprint).forward
         import tensorflow as tf
 
         state = tf.convert_to_tensor(self.weights), tf.convert_to_tensor(self.statistics)
-        return np.concatenate([forward(*state, tf.convert_to_tensor(it)) for it in batches])
+        return (forward(*state, tf.convert_to_tensor(it)).numpy() for it in batches)
 
     def read_from(self, model: Any) -> "Network":
         """Return this network with the weights of a Keras model that has its layers."""

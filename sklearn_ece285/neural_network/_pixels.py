@@ -67,9 +67,14 @@ class Layout:
         return cls(given, shape, first, min(shrink, height, width))
 
     @property
+    def unshrunk(self) -> tuple[int, ...]:
+        """The height, width and channels of the image in a sample."""
+        return tuple(np.roll(self.stored, -self.channels_first).tolist())
+
+    @property
     def shape(self) -> tuple[int, int, int]:
         """The height, width and channels that the network sees."""
-        height, width, channels = np.roll(self.stored, -self.channels_first).tolist()
+        height, width, channels = self.unshrunk
         return height // self.shrink, width // self.shrink, channels
 
     @property
@@ -90,6 +95,11 @@ class Layout:
             strips = kept.reshape(-1, height, k, width * k * channels).sum(2, dtype=np.float32)
             shrunk[rows] = strips.reshape(-1, height, width, k, channels).sum(3) / k**2
         return shrunk
+
+    def samples(self, images: np.ndarray) -> np.ndarray:
+        """Return images that are not shrunk as the caller would give them."""
+        stored = np.moveaxis(images, -1, 1) if self.channels_first else images
+        return stored.reshape(len(images), *self.given)
 
     def batches(self, X: np.ndarray) -> Iterator[np.ndarray]:
         for rows in blocks(X):
@@ -150,11 +160,15 @@ def check_scale(X: np.ndarray, fitted: tuple[float, float], layout: Layout) -> N
 
     Converting them would be a guess: data that runs to 16 is also divided down to 0–1.
     """
-    dimmest, brightest = fitted
     _, peak = peaks(X)
-    if 1 in layout.shape[:2] and math.prod(layout.given) < _FEWEST_PIXELS:
-        return
-    too_dim = X.dtype.kind == "f" and 0 < peak <= 1.5 < dimmest and brightest > _OTHER_SCALE
+    if 1 not in layout.shape[:2] or math.prod(layout.given) >= _FEWEST_PIXELS:
+        check_peak(peak, X.dtype.kind == "f", fitted)
+
+
+def check_peak(peak: float, is_float: bool, fitted: tuple[float, float]) -> None:
+    """Compare the largest of some pixels with the :func:`peaks` of those in fit."""
+    dimmest, brightest = fitted
+    too_dim = is_float and 0 < peak <= 1.5 < dimmest and brightest > _OTHER_SCALE
     # No exposure is 128 times darker than a dim one: that is 8 bits after 16.
     too_dim = too_dim or (peak > 1 and 128 * peak < dimmest)
     if too_dim or peak > _OTHER_SCALE * max(brightest, 1):

@@ -1,20 +1,17 @@
 """Images of any size, or their files, as one array."""
 
-import os
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from PIL import Image
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator, fitting
-from .._images import as_rgb, as_shape, crop, map_images, over_white, read_image, resize
+from .._images import LUMA, as_list, as_shape, crop, map_images, pixels_of, resize
 from .._parameters import Interval, StrOptions
 
-_LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 _MAX_GIGABYTES = 16
 
 
@@ -70,12 +67,12 @@ class ImageResizer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
         -------
         self : ImageResizer
         """
-        items = _as_list(X)
+        items = as_list(X)
         if isinstance(self.size, str):
-            self.size_ = as_shape(min(min(_pixels(*it).shape[:2]) for it in enumerate(items)))
+            self.size_ = as_shape(min(min(pixels_of(*it).shape[:2]) for it in enumerate(items)))
         else:
             self.size_ = as_shape(self.size)
-        self.n_channels_ = 3 if any(_pixels(*it).shape[2] == 3 for it in enumerate(items)) else 1
+        self.n_channels_ = 3 if any(pixels_of(*it).shape[2] == 3 for it in enumerate(items)) else 1
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -92,8 +89,8 @@ class ImageResizer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
             uint8 from files and uint8 arrays. Other arrays give float32 on their own scale.
         """
         check_is_fitted(self)
-        items = _as_list(X)
-        typical = _pixels(0, items[0])
+        items = as_list(X)
+        typical = pixels_of(0, items[0])
         first = typical.dtype
         shape = (len(items), *self.size_, self.n_channels_)
         dtype = np.dtype(np.uint8 if first == np.uint8 else np.float32)
@@ -103,7 +100,7 @@ class ImageResizer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
         bring_to = crop if self.mode == "crop" else resize
 
         def convert(index: int) -> None:
-            pixels = _pixels(index, items[index])
+            pixels = pixels_of(index, items[index])
             if pixels.dtype != first and {pixels.dtype.kind, first.kind} != {"f"}:
                 raise ValueError(
                     f"Image {index} is {pixels.dtype} and image 0 is {first}, so their pixels "
@@ -111,7 +108,7 @@ class ImageResizer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
                 )
             pixels = bring_to(pixels, self.size_)
             if pixels.shape[2] > self.n_channels_:
-                pixels = (pixels @ _LUMA)[..., None] + (0.5 if dtype == np.uint8 else 0)
+                pixels = (pixels @ LUMA)[..., None] + (0.5 if dtype == np.uint8 else 0)
             images[index] = pixels
 
         map_images(convert, range(len(items)), typical)
@@ -123,42 +120,3 @@ class ImageResizer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
         tags.input_tags.three_d_array = True
         tags.input_tags.string = True
         return tags
-
-
-def _as_list(X: Any) -> list[Any]:
-    if isinstance(X, str | os.PathLike | Image.Image):
-        raise ValueError("X must be a sequence of images or paths. Put a single one in a list.")
-    if getattr(X, "ndim", 1) == 3 and X.shape[2] in (3, 4) and X.shape[1] > X.shape[2] ** 2 // 2:
-        raise ValueError(f"X has shape {X.shape}, that of one colour image. Put it in a list.")
-    if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1:  # a table's column of paths
-        X = np.asarray(X)[:, 0]
-    elif getattr(X, "ndim", 1) == 2:
-        raise ValueError(f"X must be a sequence of images or paths, not a {X.shape} matrix.")
-    items = list(X)
-    if not items:
-        raise ValueError("X has no images.")
-    return items
-
-
-def _pixels(index: int, item: Any) -> np.ndarray:
-    """Return the (h, w, 1 or 3) pixels of one element of ``X``."""
-    if isinstance(item, str | os.PathLike):
-        return read_image(item)
-    if isinstance(item, Image.Image):
-        return as_rgb(item)
-    pixels = np.asarray(item)
-    if pixels.ndim == 2:
-        pixels = pixels[..., None]
-    if (
-        pixels.ndim != 3
-        or pixels.shape[2] > 4
-        or not pixels.size
-        or pixels.dtype.kind not in "buif"
-    ):
-        raise ValueError(
-            f"Image {index} must be a path, or numbers of shape (h, w) or (h, w, c) with at most "
-            f"4 channels. It has shape {np.shape(item)} and dtype {pixels.dtype}."
-        )
-    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
-        raise ValueError(f"Image {index} contains NaN or infinity.")
-    return over_white(pixels) if pixels.shape[2] in (2, 4) else pixels

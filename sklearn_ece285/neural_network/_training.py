@@ -1,4 +1,4 @@
-"""Minimise a network's cross-entropy by minibatch descent.
+"""Minimise a network's loss by minibatch descent.
 
 A sample is drawn in proportion to its weight, so with equal weights an epoch is one shuffled
 pass. The learning rate warms up, and then falls to zero along a cosine.
@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
+from sklearn.utils import check_random_state
 
 from .._progress import progress
+from ._losses import Loss
 from ._network import Network, graphs
 from ._runtime import has_fast_bfloat16
 
@@ -26,20 +27,33 @@ _STATISTICS_DRAWS = 1024
 _LEAST_DRAWS, _MOST_EPOCHS = 20_000, 100
 
 History = dict[str, list[float]]
+Batch = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What is to be learnt. An epoch draws ``draws`` samples, each by its chance.
+
+    ``batch(indices, rng, augmented)`` gives their images and targets.
+    """
+
+    batch: Callable[[np.ndarray, np.random.Generator, bool], Batch]
+    chances: np.ndarray
+    draws: int
+    loss: Loss
 
 
 @dataclass(frozen=True)
 class Recipe:
     epochs: int
     batch_size: int
-    optimizer: str
     learning_rate: float
-    schedule: str
     weight_decay: float
-    label_smoothing: float
     precision: str
-    patience: int | None
     verbose: int
+    optimizer: str = "adam"
+    schedule: str = "cosine"
+    patience: int | None = None
 
     def rate(self, done: float) -> float:
         """Return the learning rate once this share of the steps is done."""
@@ -53,6 +67,12 @@ class Recipe:
         """Return the Keras dtype policy of the convolutions."""
         half = has_fast_bfloat16() if self.precision == "auto" else self.precision == "bfloat16"
         return "mixed_bfloat16" if half else "float32"
+
+
+def draw_seed(random_state: int | np.random.RandomState | None) -> int:
+    if random_state is None:  # fresh entropy leaves NumPy's global state alone
+        return int(np.random.default_rng().integers(2**31))
+    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def auto_epochs(n_samples: int, n_classes: int) -> int:
@@ -79,58 +99,50 @@ def draw(chances: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarra
     return rng.permutation(np.searchsorted(edges[:-1], marks, side="right"))
 
 
-def judge(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Return each sample's cross-entropy, and whether it is classified rightly."""
-    with np.errstate(invalid="ignore"):
-        losses = -log_softmax(logits, axis=1)[np.arange(len(labels)), labels]
-    return np.array([losses, logits.argmax(1) == labels])
-
-
 class _Descent:
     """A network's state in TensorFlow, and the step that moves it."""
 
-    def __init__(self, network: Network, recipe: Recipe, rng: np.random.Generator) -> None:
+    def __init__(
+        self, network: Network, loss: Loss, recipe: Recipe, rng: np.random.Generator
+    ) -> None:
         traced = graphs(network.blueprint, recipe.policy())
         from tensorflow import convert_to_tensor
 
-        self.step, self.as_tensor = traced.step(recipe.optimizer), convert_to_tensor
+        self.step, self.as_tensor = traced.step(recipe.optimizer, loss), convert_to_tensor
         self.start, self.recipe, self.seed = network, recipe, int(rng.integers(2**30))
-        self.n_classes = traced.model.output_shape[-1]
+        self.worst_loss = _DIVERGED * math.log(traced.model.output_shape[-1])
         zeros = np.zeros_like(network.weights)
         self.state = [*map(convert_to_tensor, (network.weights, network.statistics, zeros, zeros))]
         self.count = 0
 
-    def advance(self, images: np.ndarray, labels: np.ndarray, rate: float) -> np.ndarray:
-        """Take a step, and return what :func:`judge` says of the batch before it."""
+    def advance(self, batch: Batch, rate: float) -> np.ndarray:
+        """Take a step, and return the batch's loss and accuracy before it."""
         self.count += 1
-        self.state, figures = self._run(self.state, images, labels, rate, 0.0)
+        self.state, figures = self._run(self.state, batch, rate, 0.0)
         return figures
 
-    def network(self, batches: Iterable[tuple[np.ndarray, np.ndarray]]) -> Network:
+    def network(self, batches: Iterable[Batch]) -> Network:
         """Return the network, with batch normalisation's statistics measured on ``batches``.
 
         A running average would lag behind the weights, and describe augmented images.
         """
         state = list(self.state)
-        for k, (images, labels) in enumerate(batches, 1):
-            state[1] = self._run(state, images, labels, 0.0, 1 / k)[0][1]
+        for k, batch in enumerate(batches, 1):
+            state[1] = self._run(state, batch, 0.0, 1 / k)[0][1]
         weights, statistics = state[0].numpy(), state[1].numpy()
         # A fused ReLU turns NaN into 0, so the loss alone can look sound.
         self._check(np.isfinite(weights).all() and np.isfinite(statistics).all())
         return replace(self.start, weights=weights, statistics=statistics)
 
     def _run(
-        self, state: list[Any], images: np.ndarray, labels: np.ndarray, rate: float, share: float
+        self, state: list[Any], batch: Batch, rate: float, share: float
     ) -> tuple[list[Any], np.ndarray]:
-        recipe = self.recipe
-        targets = np.full((len(labels), self.n_classes), recipe.label_smoothing / self.n_classes)
-        targets[np.arange(len(labels)), labels] += 1 - recipe.label_smoothing
-        settings = [self.count, rate, recipe.weight_decay, share]
-        fed = [np.asarray(it, np.float32) for it in (images, targets, settings)]
+        settings = [self.count, rate, self.recipe.weight_decay, share]
+        fed = [np.asarray(it, np.float32) for it in (*batch, settings)]
         seed = np.int32(self.seed + self.count)
-        *state, logits = self.step(*state, *map(self.as_tensor, [*fed, seed]))
-        figures = judge(logits.numpy(), labels)
-        self._check(figures[0].mean() < _DIVERGED * math.log(self.n_classes))
+        *state, reported = self.step(*state, *map(self.as_tensor, [*fed, seed]))
+        figures = reported.numpy()
+        self._check(figures[0] < self.worst_loss)
         return state, figures
 
     def _check(self, healthy: bool | np.bool_) -> None:
@@ -143,41 +155,38 @@ class _Descent:
 
 def train(
     network: Network,
-    inputs: Callable[[np.ndarray], np.ndarray],
-    labels: np.ndarray,
-    weights: np.ndarray,
+    lesson: Lesson,
     recipe: Recipe,
     rng: np.random.Generator,
-    augment: Callable[[np.ndarray, np.random.Generator], np.ndarray] | None = None,
     validate: Callable[[Network], np.ndarray] | None = None,
 ) -> tuple[Network, History]:
     """Return the trained network and the figures of each epoch.
 
-    ``inputs(indices)`` gives a batch, and ``validate(network)`` a loss and an accuracy. With
-    patience, the network returned is that of the least validation loss.
+    ``validate(network)`` gives a loss and an accuracy. With patience, the network returned is
+    that of the least validation loss.
     """
-    descent = _Descent(network, recipe, rng)
-    size = min(recipe.batch_size, len(labels))
-    per_epoch = -(-len(labels) // size)
+    descent = _Descent(network, lesson.loss, recipe, rng)
+    size = min(recipe.batch_size, lesson.draws)
+    per_epoch = -(-lesson.draws // size)
     total = recipe.epochs * per_epoch
     history: History = {}
     shown: dict[str, float] = {}
 
-    def batches(count: int, rng: np.random.Generator) -> np.ndarray:
-        return draw(weights, count * size, rng).reshape(count, size)
+    def batches(count: int, rng: np.random.Generator, augmented: bool) -> Iterable[Batch]:
+        drawn = draw(lesson.chances, count * size, rng).reshape(count, size)
+        return (lesson.batch(indices, rng, augmented) for indices in drawn)
 
     def settled() -> Network:
         # Its own generator, so that validating leaves the course of training alone.
-        drawn = batches(min(per_epoch, -(-_STATISTICS_DRAWS // size)), np.random.default_rng(0))
-        return descent.network((inputs(batch), labels[batch]) for batch in drawn)
+        count = min(per_epoch, -(-_STATISTICS_DRAWS // size))
+        return descent.network(batches(count, np.random.default_rng(0), False))
 
     with progress(recipe.verbose, "Training", total, "batch") as advance:
         for epoch in range(recipe.epochs):
             means = np.zeros(2)
-            for batch in batches(per_epoch, rng):
+            for batch in batches(per_epoch, rng, True):
                 rate = recipe.rate((descent.count + 0.5) / total)
-                images = augment(inputs(batch), rng) if augment else inputs(batch)
-                means += descent.advance(images, labels[batch], rate).mean(1) / per_epoch
+                means += descent.advance(batch, rate) / per_epoch
                 advance(**shown)
 
             shown = {"loss": means[0], "accuracy": means[1], "learning_rate": rate}

@@ -10,7 +10,7 @@ import keras
 import tensorflow as tf
 from keras import layers, ops
 
-__all__ = ["FusedBatchNormalization", "Standardization"]
+__all__ = ["FusedBatchNormalization", "Standardization", "Upsampling"]
 
 # In units of the pixels' spread over the training set: a flat image's noise is not blown up.
 _LEAST_CONTRAST = 0.06
@@ -100,6 +100,80 @@ class FusedBatchNormalization(layers.BatchNormalization):
         return tf.reshape(outputs, (-1, inputs.shape[1])) if flat else outputs
 
 
+@keras.saving.register_keras_serializable("sklearn_ece285")
+class Upsampling(layers.Layer):
+    """Undo a 2×2 pooling: turn each coarse pixel into a block of four.
+
+    It is called on ``[coarse, fine]``, where ``fine`` is what was pooled. The output has the size
+    of ``fine``, odd or even, and the channels of ``coarse``.
+
+    Parameters
+    ----------
+    mode : {"transpose", "nearest", "bed_of_nails", "max_unpool"}, default="transpose"
+        The block is the value times a learnt 2×2 kernel; the value four times; the value at the
+        top left, with zeros; or the value where ``fine`` has its first maximum, with zeros.
+    **kwargs
+        Passed to ``keras.layers.Layer``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_ece285.neural_network.layers import Upsampling
+    >>> fine = np.array([[1.0, 2.0], [9.0, 3.0]]).reshape(1, 2, 2, 1)
+    >>> Upsampling("max_unpool")([np.full((1, 1, 1, 1), 5.0), fine]).numpy()[0, :, :, 0]
+    array([[0., 0.],
+           [5., 0.]], dtype=float32)
+    """
+
+    def __init__(self, mode: str = "transpose", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if mode not in ("transpose", "nearest", "bed_of_nails", "max_unpool"):
+            raise ValueError(f"There is no upsampling called {mode!r}.")
+        self.mode = mode
+
+    def build(self, shapes: Any) -> None:
+        if self.mode == "transpose":
+            shape = 2, 2, shapes[0][-1], shapes[0][-1]
+            self.kernel = self.add_weight(shape=shape, initializer="zeros", name="kernel")
+
+    def call(self, inputs: Any) -> Any:
+        coarse, fine = inputs
+        count, height, width = tf.unstack(tf.shape(coarse)[:3])
+        if self.mode == "transpose":
+            # A 1×1 convolution for each row of the block, far faster than the general operation.
+            kernels = [tf.concat(tf.unstack(self.kernel[row]), -1)[None, None] for row in (0, 1)]
+            rows = [tf.nn.conv2d(coarse, kernel, 1, "VALID") for kernel in kernels]
+        else:
+            corners = self._corners(coarse, fine)
+            rows = [tf.concat(corners[:2], -1), tf.concat(corners[2:], -1)]
+        blocks = tf.reshape(tf.stack(rows, 2), [count, 2 * height, 2 * width, coarse.shape[-1]])
+        return tf.slice(blocks, [0] * 4, [-1, tf.shape(fine)[1], tf.shape(fine)[2], -1])
+
+    def _corners(self, coarse: Any, fine: Any) -> list[Any]:
+        """Return the top left, top right, bottom left and bottom right of each block."""
+        if self.mode == "nearest":
+            return [coarse] * 4
+        if self.mode == "bed_of_nails":
+            return [coarse, *[tf.zeros_like(coarse)] * 3]
+        shape = tf.shape(fine)
+        even = tf.pad(
+            tf.stop_gradient(fine),
+            [[0, 0], [0, shape[1] % 2], [0, shape[2] % 2], [0, 0]],
+            constant_values=float("-inf"),
+        )
+        blocks = tf.reshape(even, [shape[0], -1, 2, tf.shape(coarse)[2], 2 * fine.shape[-1]])
+        a, b, c, d = (it for row in tf.unstack(blocks, axis=2) for it in tf.split(row, 2, -1))
+        top = tf.maximum(a, b) >= tf.maximum(c, d)
+        won = [top & (a >= b), top & (a < b), ~top & (c >= d), ~top & (c < d)]
+        return [coarse * tf.cast(it, coarse.dtype) for it in won]
+
+    def compute_output_shape(self, shapes: Any) -> Any:
+        return (*shapes[1][:3], shapes[0][3])
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "mode": self.mode}
+
+
 def activate(name: str, activation: str, batch_norm: bool, dtype: str) -> list[layers.Layer]:
     """Return what follows a convolution or a dense layer."""
     norm = [FusedBatchNormalization(momentum=0.9, dtype=dtype, name=f"{name}_norm")]
@@ -115,16 +189,17 @@ def conv_block(
     activation: str,
     batch_norm: bool,
     dtype: str,
+    padding: str = "same",
 ) -> list[layers.Layer]:
     """Return ``convs`` convolutions, with pooling of the given size and stride after the last.
 
     Pooling comes before the last normalisation and activation, which then have a quarter of the
-    work. All padding is "same", so no image is too small.
+    work. With "same" padding no image is too small.
     """
     block = []
     for k in range(1, convs + 1):
         conv = f"{name}_conv{k}"
-        shared = {"padding": "same", "data_format": "channels_last", "dtype": dtype}
+        shared = {"padding": padding, "data_format": "channels_last", "dtype": dtype}
         block.append(layers.Conv2D(filters, kernel, **weighted(conv, not batch_norm), **shared))
         if pool and k == convs:
             block.append(layers.MaxPooling2D(*pool, name=f"{name}_pool", **shared))

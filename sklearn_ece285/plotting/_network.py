@@ -9,6 +9,7 @@ from sklearn.utils import check_consistent_length, check_scalar, column_or_1d
 
 from .._extras import require
 from ..neural_network import SignCNNClassifier
+from ._labels import label_text
 from ._nesting import innermost
 
 
@@ -137,16 +138,10 @@ class MisclassifiedImagesDisplay:
                 vmin=0,
                 vmax=1,
             )
-            title = f"true: {self._name(truth[index])}\npredicted: {self._name(predicted[index])}"
+            names = (label_text(it[index], self.display_labels) for it in (truth, predicted))
+            title = "true: {}\npredicted: {}".format(*names)
             axes.set_title(title, fontsize=8, parse_math=False, usetex=False)
         return self
-
-    def _name(self, label: Any) -> Any:
-        if self.display_labels is None:
-            return label
-        # Labels that are already text need no list of names.
-        is_named = isinstance(label, str) and not isinstance(self.display_labels, dict)
-        return label if is_named else self.display_labels[label]
 
 
 def _visible(image: Any) -> np.ndarray:

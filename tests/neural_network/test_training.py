@@ -5,9 +5,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss
 
-from sklearn_ece285.neural_network._augmentation import augment, warp
+from sklearn_ece285.neural_network._augmentation import augment
 from sklearn_ece285.neural_network._samples import hold_out
 from sklearn_ece285.neural_network._training import draw
+from sklearn_ece285.neural_network._warping import warp
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "sgd"])
