@@ -8,21 +8,16 @@ import numpy as np
 
 # Sums may be reordered, which lets them vectorise; NaN and infinity keep their meaning.
 _REORDER_SUMS = {"reassoc", "contract", "nsz"}
+OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": _REORDER_SUMS, "error_model": "numpy"}
 
 
 def compiled(function: Callable[..., Any], **extra: Any) -> Any:
     """Compile on first use, without the GIL, and cache on disk where a folder is writable.
 
     The cache does not notice a change in a callee from another file, so a kernel calls only
-    kernels of its own file.
+    kernels of its own file, and the few fixed functions of ``decomposition._entrywise``.
     """
-    options: dict[str, Any] = {
-        "nogil": True,
-        "fastmath": _REORDER_SUMS,
-        "error_model": "numpy",
-        "no_cfunc_wrapper": True,
-        **extra,
-    }
+    options = {**OPTIONS, "no_cfunc_wrapper": True, **extra}
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:

@@ -87,8 +87,9 @@ def adopt(job: str, number: int, recipe: Any, *chunks: Any) -> str:
 
 
 def apply(function: Callable[..., Any], args: tuple, dtype: Any, shard: Any) -> np.ndarray:
-    """A copy of the result, because it may be a view of a file that is about to go."""
-    return np.array(function(shard, *args), dtype)
+    """Return the result in memory of its own: a view may be of a file that is about to go."""
+    result = function(shard, *args)
+    return np.array(result, dtype, copy=None if result.flags.owndata else True)
 
 
 def export(job: str, number: int, recipe: Any, call: Callable, *chunks: Any) -> Any:

@@ -1,18 +1,24 @@
 """The large arrays of the pursuit, cut into blocks of rows.
 
-A solver sees them only through ``RowBlocks.sum``: it maps a function over the blocks and adds up
-the small results. Blocks that live on a cluster have another container, in ``_on_cluster``.
+A solver sees them only through ``Blocks``, whose ``sum`` maps a function over the blocks and adds
+up the small results. ``RowBlocks`` holds them in this process's memory; ``_on_cluster`` and
+``_on_device`` have the other containers.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from operator import iadd
 from typing import Any
 
 import numpy as np
+from scipy import linalg
+from scipy.linalg import lapack
 
 from .._compile import read_only
 from .._threads import Team, checkpoint, row_blocks
 from . import _kernels
+from ._device import namespace, packed
+from ._entrywise import keep
 
 # Large enough to hide the cost of Python, and small enough for the temporaries to stay in cache.
 _BLOCK_ENTRIES = 200_000
@@ -29,6 +35,7 @@ def cut(shape: tuple[int, ...]) -> list[slice]:
 class Block:
     """Some rows of the data ``X`` and of the state, and the rows' scores: ``L = scores @ Vᵀ``."""
 
+    kernels: Any = _kernels
     data: np.ndarray
     state: np.ndarray
     scores: np.ndarray
@@ -41,9 +48,27 @@ class Block:
         rows = self.source if self.unit == 1 else self.source / np.float64(self.unit)
         return read_only(np.ascontiguousarray(rows, dtype))
 
+    def load(self, dtype: type, start_at_data: bool) -> None:
+        """Hold the data and the state in ``dtype``, each in an array of its own."""
+        self.data = data = self.read(dtype)
+        if hasattr(self, "state"):
+            self.state = packed(self.state, dtype)
+        else:
+            self.state = (
+                keep(data == data, data) if start_at_data else namespace(data).zeros_like(data)
+            )
+
+    def room(self, purpose: str, columns: int, dtype: Any) -> Any:
+        """Return memory for a temporary with these rows, good until the next for its purpose."""
+        return np.empty((len(self.source), columns), dtype)
+
+    def product(self, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> np.ndarray:
+        return np.dot(left, right, out=out)
+
     def operand(self, step: np.ndarray) -> np.ndarray:
         """Return these rows of the matrix whose singular values are to be shrunk."""
-        return _kernels.operand(self.data, self.state, step)
+        out = self.room("operand", self.data.shape[1], self.data.dtype)
+        return self.kernels.operand(self.data, self.state, step, out)
 
     def advance(
         self, step: np.ndarray, weighted: np.ndarray, vectors: np.ndarray, relaxation: float
@@ -51,17 +76,88 @@ class Block:
         """Set ``L = operand @ weighted @ vectors.T``, and update the state."""
         operand = self.operand(step)
         self.scores = operand @ weighted
-        low_rank = np.dot(self.scores, vectors.T, out=operand)
-        return _kernels.advance(self.data, self.state, low_rank, step, relaxation)
+        low_rank = self.product(self.scores, vectors.T, operand)
+        return self.kernels.advance(self.data, self.state, low_rank, step, relaxation)
 
 
-class RowBlocks:
-    """The blocks of a tall matrix in this process's memory, worked on by a team of threads."""
+def eigh(gram: np.ndarray, *, frugal: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Return the eigenvalues, ascending, and the vectors of a symmetric matrix, which is lost."""
+    if frugal:
+        return linalg.eigh(gram.T, overwrite_a=True, check_finite=False, driver="evr")
+    squares, vectors, failed = lapack.dsyevd(gram.T, overwrite_a=True)
+    if failed:
+        raise linalg.LinAlgError("The eigenvalues of the Gram matrix did not converge.")
+    return squares, vectors
 
-    def __init__(self, X: np.ndarray, members: Team) -> None:
-        self.shape = X.shape
+
+def _rescale(block: Block, unit: float) -> int:
+    block.unit = unit
+    return 0
+
+
+def _load(block: Block, dtype: type, start_at_data: bool) -> int:
+    block.load(dtype, start_at_data)
+    return 0
+
+
+class Blocks(ABC):
+    """A tall matrix in blocks, ``where`` they are, and in multiples of ``unit``."""
+
+    where: str
+    allows_single = True
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.shape = tuple(shape)
         self.unit = 1.0
         self.dtype: type = np.float64
+
+    @abstractmethod
+    def sum(
+        self,
+        function: Callable[..., Any],
+        *args: Any,
+        add: Callable[[Any, Any], Any] = iadd,
+        entries: int = 1,
+    ) -> Any:
+        """Add up ``function(block, *args)``. ``entries`` is the size of one result."""
+
+    @abstractmethod
+    def scores_times(self, matrix: np.ndarray, dtype: type) -> Any:
+        """Return the scores of all rows times a matrix."""
+
+    @abstractmethod
+    def parts(self, vectors: np.ndarray, dtype: type) -> tuple[Any, Any]:
+        """Return ``L`` and the state in the caller's units. Only the scores outlast this."""
+
+    def rescale(self, unit: float) -> None:
+        """Work in multiples of ``unit`` from here on."""
+        self.unit = unit
+        self.sum(_rescale, unit)
+
+    def load(self, dtype: type, *, start_at_data: bool = False) -> None:
+        """Hold the data and the state in ``dtype``. A new state starts at zero or at the data."""
+        self.dtype = dtype
+        self.sum(_load, dtype, start_at_data)
+
+    def eigh(self, gram: np.ndarray, *, frugal: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Solve an eigenproblem that may be of the order of the columns."""
+        return eigh(gram, frugal=frugal)
+
+    def top_eigenvalue(self, gram: np.ndarray) -> float:
+        n = len(gram)
+        work = int(lapack.dsyevr_lwork(n)[0])
+        return lapack.dsyevr(gram.T, compute_v=0, range="I", il=n, iu=n, lwork=work, overwrite_a=1)[
+            0
+        ][0]
+
+
+class RowBlocks(Blocks):
+    """The blocks of a tall matrix in this process's memory, worked on by a team of threads."""
+
+    where = "in memory"
+
+    def __init__(self, X: np.ndarray, members: Team) -> None:
+        super().__init__(X.shape)
         self._source = X
         self._team = members
         self._data: np.ndarray | None = None
@@ -75,10 +171,8 @@ class RowBlocks:
         add: Callable[[Any, Any], Any] = iadd,
         entries: int = 1,
     ) -> Any:
-        """Add up ``function(block, *args)``, in an order that does not depend on the threads.
-
-        ``entries`` is the size of one result. Large results are summed in fewer lanes, so that
-        the running totals stay smaller than the data.
+        """The order does not depend on the threads. Large results are summed in fewer lanes, so
+        that the running totals stay smaller than the data.
         """
         if len(self._blocks) == 1:
             return function(self._blocks[0], *args)
@@ -99,14 +193,8 @@ class RowBlocks:
             total = add(total, other)
         return total
 
-    def rescale(self, unit: float) -> None:
-        """Work in multiples of ``unit`` from here on."""
-        self.unit = unit
-        for block in self._blocks:
-            block.unit = unit
-
     def load(self, dtype: type, *, start_at_data: bool = False) -> None:
-        """Hold the data and the state in ``dtype``. A new state starts at zero or at the data."""
+        """The blocks are parts of one array, which can later hold a result."""
         source, carried = self._source, self._state is not None
         usable = source.dtype == dtype and source.flags.c_contiguous and self.unit == 1
         self.dtype = dtype
@@ -153,7 +241,6 @@ class RowBlocks:
         return self.stack(lambda block: block.scores @ matrix, out=out)
 
     def parts(self, vectors: np.ndarray, dtype: type) -> tuple[np.ndarray, np.ndarray]:
-        """Return ``L`` and the state in the caller's units, reusing our memory where we can."""
         assert self._state is not None
         spare = self._data if self.dtype == dtype else None
         self._release_data()

@@ -15,9 +15,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._base import Estimator, fitting
 from .._cluster import check_matrix, is_dask, map_rows, without
 from .._parameters import Interval, StrOptions
+from ._device import beside, detached, dispatches, namespace, packed, place, plain, precision
+from ._entrywise import clip, greater
 from ._noise import estimate_noise
 from ._projection import Model, project, size_range
-from ._split import FLOATS, require_room, split
+from ._split import floats, require_room, split
 from ._svd import SOLVERS
 
 # The components of a wide Dask array come to the client only up to this size.
@@ -154,7 +156,8 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            The matrix. NaN marks a missing entry. It may be a Dask array; see :ref:`cluster`.
+            The matrix. NaN marks a missing entry. It may be a Dask array (:ref:`cluster`), or
+            one of CuPy or PyTorch (:ref:`gpu`).
         y : None
             Ignored.
 
@@ -186,7 +189,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self.low_rank_, self.sparse_ = solution.low_rank, solution.sparse
         self.objective_, self.dual_gap_ = solution.objective, solution.dual_gap
         self.n_iter_, self.lam_, self._tau = solution.n_iter, result.lam, result.tau
-        self._detail, self._sizes = solution.detail, size_range(X)
+        self._detail, self._sizes = solution.detail, beside(size_range(X), X)
         self._set_components(result.basis, solution.factors.values)
         return self
 
@@ -200,27 +203,42 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 f"{cause} or X has no low-rank part.",
                 stacklevel=4,
             )
-            basis, values = np.zeros((1, basis.shape[1]), basis.dtype), np.zeros(1)
+            basis, values = (
+                beside(np.zeros((1, basis.shape[1]), precision(basis)), basis),
+                np.zeros(1),
+            )
         # An SVD leaves each sign open. Fixing them makes every solver give the same output.
         is_remote = is_dask(basis) and basis.nbytes > _BASIS_BYTES
-        basis = basis if is_remote else np.asarray(basis)
-        for row in () if is_remote else basis:
-            if -row.min() > row.max():
-                row *= -1
-        self._basis, self._values = None if is_remote else basis, values
+        if not is_remote:
+            basis = plain(basis)
+            xp = namespace(basis)
+            flipped = -xp.min(basis, axis=1, keepdims=True) > xp.max(basis, axis=1, keepdims=True)
+            basis *= 1 - 2 * xp.astype(flipped, basis.dtype)
+        self._basis, self._values = None if is_remote else basis, beside(values, basis)
         self.n_components_ = min(int(self.n_components or len(values)), len(values))
         whole = self.n_components_ == len(values)
-        self.components_ = basis if whole else basis[: self.n_components_]
-        self.singular_values_ = values[: self.n_components_].astype(basis.dtype)
+        self.components_ = basis if whole else basis[: self.n_components_, :]
+        self.singular_values_ = beside(values[: self.n_components_].astype(precision(basis)), basis)
 
     def _validate(self, X: ArrayLike, *, reset: bool) -> np.ndarray:
-        return np.asarray(
-            validate_data(self, X, reset=reset, dtype=FLOATS, ensure_all_finite="allow-nan")
+        return plain(
+            validate_data(
+                self, detached(X), reset=reset, dtype=floats(X), ensure_all_finite="allow-nan"
+            )
         )
 
-    def _project(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """Return the validated rows and their coordinates in the whole basis."""
+    def _check_place(self, X: ArrayLike, method: str) -> None:
         check_is_fitted(self)
+        if (given := place(X) if dispatches(X) else "numpy") != (fitted := place(self._values)):
+            raise ValueError(
+                f"RobustPCA.{method}() must use the same namespace and device as fit, with "
+                f"array_api_dispatch set as it was then. X is taken as {given}, and the model is "
+                f"of {fitted}."
+            )
+
+    def _project(self, X: ArrayLike, method: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return the validated rows and their coordinates in the whole basis."""
+        self._check_place(X, method)
         X = self._validate(X, reset=False)
         if self._basis is None:
             raise ValueError(
@@ -228,12 +246,12 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 "cluster and cannot split new rows. low_rank_ and sparse_ hold the training rows."
             )
         if not self.rank_:
-            return X, np.zeros((len(X), 1))
+            return X, beside(np.zeros((X.shape[0], 1)), X)
         model = Model(self._basis, self._values, self.lam_, self._tau, self._detail, self._sizes)
         coordinates, unconverged = project(X, model)
         if unconverged:
             warnings.warn(
-                f"{unconverged} of {len(X)} rows did not converge. "
+                f"{unconverged} of {X.shape[0]} rows did not converge. "
                 "Scale the columns of X to similar sizes.",
                 ConvergenceWarning,
                 stacklevel=3,
@@ -255,8 +273,8 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """
         if is_dask(X):
             return map_rows(self._light().transform, X)
-        X, coordinates = self._project(X)
-        return np.ascontiguousarray(coordinates[:, : self.n_components_], X.dtype)
+        X, coordinates = self._project(X, "transform")
+        return packed(coordinates[:, : self.n_components_], precision(X))
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """Return the low-rank rows that have the given coordinates.
@@ -271,16 +289,16 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         low_rank : ndarray of shape (n_samples, n_features)
             ``X @ components_``.
         """
-        check_is_fitted(self)
+        self._check_place(X, "inverse_transform")
         if is_dask(X):
             return map_rows(self._light().inverse_transform, X)
-        coordinates = check_array(X, dtype=FLOATS, input_name="X")
+        coordinates = plain(check_array(detached(X), dtype=floats(X), input_name="X"))
         if coordinates.shape[1] != self.n_components_:
             raise ValueError(
                 f"X has {coordinates.shape[1]} columns, but RobustPCA has "
                 f"{self.n_components_} components."
             )
-        return coordinates @ self.components_.astype(coordinates.dtype, copy=False)
+        return coordinates @ _cast(self.components_, coordinates)
 
     def decompose(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Split new rows as :meth:`fit` split the training rows, whatever ``n_components`` is.
@@ -300,10 +318,10 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         if is_dask(X):
             both = map_rows(partial(_side_by_side, self._light()), X)
             return both[:, : self.n_features_in_], both[:, self.n_features_in_ :]
-        low_rank, rest = self._separate(X)
-        rest[np.isnan(rest)] = 0
+        low_rank, rest = self._separate(X, "decompose")
+        rest[rest != rest] = 0
         if knee := self.lam_ * self._tau:
-            rest -= np.clip(rest, -knee, knee)
+            rest -= clip(rest, knee)
         return low_rank, rest
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
@@ -322,19 +340,18 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """
         if is_dask(X):
             return map_rows(self._light().score_samples, X)
-        _, rest = self._separate(X)
-        missing = np.isnan(rest)
+        _, rest = self._separate(X, "score_samples")
+        xp, missing = namespace(rest), rest != rest
         rest[missing] = 0
-        observed = np.maximum(rest.shape[1] - missing.sum(axis=1), 1).astype(rest.dtype)
-        return -np.abs(rest, out=rest).sum(axis=1) / observed
+        observed = greater(_cast(xp.count_nonzero(~missing, axis=1), rest), 1.0)
+        return -xp.sum(abs(rest), axis=1) / observed
 
     def _light(self) -> Self:
         return without(self, "low_rank_", "sparse_", "_sklearn_output_config")
 
-    def _separate(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        X, coordinates = self._project(X)
-        assert self._basis is not None
-        low_rank = coordinates.astype(X.dtype) @ self._basis.astype(X.dtype, copy=False)
+    def _separate(self, X: ArrayLike, method: str) -> tuple[np.ndarray, np.ndarray]:
+        X, coordinates = self._project(X, method)
+        low_rank = _cast(coordinates, X) @ _cast(self._basis, X)
         return low_rank, X - low_rank
 
     @property
@@ -343,9 +360,17 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.array_api_support = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _cast(array: Any, like: Any) -> Any:
+    return (
+        array.astype(like.dtype)
+        if is_dask(array)
+        else namespace(like).astype(array, like.dtype, copy=False)
+    )
 
 
 def _side_by_side(model: RobustPCA, X: np.ndarray) -> np.ndarray:

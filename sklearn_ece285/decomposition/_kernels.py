@@ -1,4 +1,4 @@
-"""Compiled entry-by-entry steps of the pursuit.
+"""The entry-by-entry steps of the pursuit: their formulas, and compiled loops over them.
 
 With ``E`` the current guess at ``X − L``, and ``C = Y / μ`` the scaled multiplier, the iteration
 keeps one array: the state ``T = X − E − C``. Clipping ``X − T`` gives ``C`` back, and with it
@@ -14,15 +14,75 @@ A ``step`` holds five numbers, in the precision of the arrays:
 NaN in ``X`` is a missing entry, which has no multiplier.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .._compile import compiled
+from ._entrywise import choose, clip, formula, keep
 
 
-@compiled
-def _multiplier(x: float, state: float, bound: float, slope: float, zero: float) -> float:
-    clipped = min(max(slope * (x - state), -bound), bound)
-    return clipped if x == x else zero
+@formula
+def multiplier_of(x: Any, state: Any, bound: Any, slope: Any) -> Any:
+    return keep(x == x, clip(slope * (x - state), bound))
+
+
+@formula
+def operand_of(x: Any, state: Any, bound: Any, slope: Any, ratio: Any) -> Any:
+    c = multiplier_of(x, state, bound, slope)
+    return state + c + ratio * c
+
+
+@formula
+def advanced(
+    x: Any,
+    state: Any,
+    low: Any,
+    bound: Any,
+    slope: Any,
+    ratio: Any,
+    new_bound: Any,
+    new_slope: Any,
+    relax: Any,
+    one: Any,
+) -> tuple:
+    """Return the new state, and the terms of the sums that ``Sums`` names."""
+    seen = keep(x == x, one)  # multiplying by this is faster than selecting each term
+    c = multiplier_of(x, state, bound, slope)
+    kept = state + c
+    c = c * ratio
+    state = kept + relax * (low - kept) - c
+    new_c = multiplier_of(x, state, new_bound, new_slope)
+    new_kept = state + new_c
+    value, residual = keep(x == x, x), seen * (new_kept - low)
+    c_step, kept_step = new_c - c, new_kept - kept
+    return state, (
+        residual * residual,
+        abs(residual),
+        seen * abs(value - new_kept),
+        keep(abs(new_c) < new_bound, seen),
+        value * value,
+        new_kept * new_kept,
+        new_c * new_c,
+        c_step * c_step,
+        kept_step * kept_step,
+        (kept - low - c_step) * low,
+    )
+
+
+@formula
+def settled(x: Any, state: Any, low: Any, bound: float, knee: float, crumb: float) -> tuple:
+    """Return the sparse part, the loss of ``x − low``, and the sparse part's square if a crumb.
+
+    The loss is the absolute value, rounded off as Huber's is within ``knee`` of zero.
+    """
+    error = keep(x == x, x - low)
+    loss, excess = abs(error), x - state
+    if knee > 0:
+        loss, excess = choose(loss >= knee, loss - knee / 2, loss * loss / (2 * knee)), error
+        bound = knee
+    sparse = keep(x == x, excess - clip(excess, bound))
+    return sparse, loss, keep(abs(sparse) <= crumb, sparse * sparse)
 
 
 @compiled
@@ -36,22 +96,19 @@ def survey(X: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def operand(X: np.ndarray, T: np.ndarray, step: np.ndarray) -> np.ndarray:
+def operand(X: np.ndarray, T: np.ndarray, step: np.ndarray, out: np.ndarray) -> np.ndarray:
     """Return ``X − E + Y/μ``, the matrix whose singular values are to be shrunk."""
-    bound, slope, ratio, zero = step[0], step[1], step[2], X.dtype.type(0)
-    out = np.empty(X.shape, X.dtype)
+    bound, slope, ratio = step[0], step[1], step[2]
     xs, states, flat = X.ravel(), T.ravel(), out.ravel()
     for i in range(xs.size):
-        c = _multiplier(xs[i], states[i], bound, slope, zero)
-        flat[i] = states[i] + c + ratio * c
+        flat[i] = operand_of(xs[i], states[i], bound, slope, ratio)
     return out
 
 
 @compiled
-def deflate(M: np.ndarray, direction: np.ndarray) -> np.ndarray:
+def deflate(M: np.ndarray, direction: np.ndarray, out: np.ndarray) -> np.ndarray:
     """Return the rows of ``M`` less their part along ``direction``, which goes in a last column."""
     n = M.shape[1]
-    out = np.empty((M.shape[0], n + 1), M.dtype)
     for i in range(M.shape[0]):
         along = M.dtype.type(0)
         for j in range(n):
@@ -69,47 +126,26 @@ def advance(
     """Update the state for the new ``L``, and return the sums that ``Sums`` names."""
     bound, slope, ratio, new_bound, new_slope = step[0], step[1], step[2], step[3], step[4]
     zero, one, relax = X.dtype.type(0), X.dtype.type(1), X.dtype.type(relaxation)
-    residual = residual_l1 = sparse_l1 = zeros = data = inliers = zero
-    multiplier = multiplier_step = sparse_step = alignment = zero
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = s9 = zero  # in registers, as an array's are not
     xs, states, lows = X.ravel(), T.ravel(), L.ravel()
     for i in range(xs.size):
-        x, low = xs[i], lows[i]
-        # Selecting and multiplying, where a branch would do, lets the loop vectorise.
-        seen, value = one if x == x else zero, x if x == x else zero
-        c = _multiplier(x, states[i], bound, slope, zero)
-        kept = states[i] + c
-        c *= ratio
-        states[i] = state = kept + relax * (low - kept) - c
-        new_c = _multiplier(x, state, new_bound, new_slope, zero)
-        new_kept = state + new_c
-        r = seen * (new_kept - low)
-        residual += r * r
-        residual_l1 += abs(r)
-        sparse_l1 += seen * abs(value - new_kept)
-        zeros += seen if abs(new_c) < new_bound else zero
-        data += value * value
-        inliers += new_kept * new_kept
-        multiplier += new_c * new_c
-        multiplier_step += (new_c - c) * (new_c - c)
-        sparse_step += (new_kept - kept) * (new_kept - kept)
-        alignment += (kept - low + c - new_c) * low
-    sums = np.empty(10)
-    sums[0], sums[1], sums[2], sums[3], sums[4] = residual, residual_l1, sparse_l1, zeros, data
-    sums[5], sums[6], sums[7], sums[8] = inliers, multiplier, multiplier_step, sparse_step
-    sums[9] = alignment
-    return sums
+        states[i], t = advanced(
+            xs[i], states[i], lows[i], bound, slope, ratio, new_bound, new_slope, relax, one
+        )
+        s0, s1, s2, s3, s4 = s0 + t[0], s1 + t[1], s2 + t[2], s3 + t[3], s4 + t[4]
+        s5, s6, s7, s8, s9 = s5 + t[5], s6 + t[6], s7 + t[7], s8 + t[8], s9 + t[9]
+    return np.array((s0, s1, s2, s3, s4, s5, s6, s7, s8, s9), np.float64)
 
 
 @compiled
-def multiplier(X: np.ndarray, T: np.ndarray, bound: float, slope: float) -> tuple:
+def multiplier(X: np.ndarray, T: np.ndarray, bound: float, slope: float, out: np.ndarray) -> tuple:
     """Return ``C`` in double precision, and its inner product with ``X``."""
-    out = np.empty(X.shape)
     xs, states, flat = X.ravel(), T.ravel(), out.ravel()
     product = 0.0
     for i in range(xs.size):
         x = xs[i]
-        flat[i] = _multiplier(x, states[i], bound, slope, 0.0)
-        product += flat[i] * x if x == x else 0.0
+        flat[i] = multiplier_of(x, states[i], bound, slope)
+        product += keep(x == x, flat[i] * x)
     return out, product
 
 
@@ -117,20 +153,11 @@ def multiplier(X: np.ndarray, T: np.ndarray, bound: float, slope: float) -> tupl
 def settle(
     X: np.ndarray, T: np.ndarray, L: np.ndarray, bound: float, knee: float, crumb: float
 ) -> np.ndarray:
-    """Replace the state by the sparse part. Return the loss of ``X − L``, and the sum of squares
-    of the sparse entries that are no larger than ``crumb``.
-
-    The loss is the sum of absolute values, rounded off as Huber's is within ``knee`` of zero.
-    """
+    """Replace the state by the sparse part. Return the loss, and the crumbs' sum of squares."""
     xs, states, lows = X.ravel(), T.ravel(), L.ravel()
-    bound = knee if knee > 0 else bound
-    loss = crumbs = 0.0
+    losses = crumbs = 0.0
     for i in range(xs.size):
-        x = xs[i]
-        error = x - lows[i] if x == x else 0.0
-        excess = error if knee > 0 else x - states[i]
-        states[i] = sparse = excess - min(max(excess, -bound), bound) if x == x else 0.0
-        crumbs += sparse * sparse if abs(sparse) <= crumb else 0.0
-        size = abs(error)
-        loss += size - knee / 2 if size >= knee else size * size / (2 * knee)
-    return np.array([loss, crumbs])
+        states[i], loss, square = settled(xs[i], states[i], lows[i], bound, knee, crumb)
+        losses += loss
+        crumbs += square
+    return np.array([losses, crumbs])

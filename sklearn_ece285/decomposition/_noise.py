@@ -9,6 +9,7 @@ leave the bulk and reveal more of the low-rank part.
 import numpy as np
 
 from .._threads import team
+from ._device import beside, is_foreign, namespace, to_host
 from ._svd import symmetric_spectrum
 
 _MOST_COLUMNS, _MOST_ENTRIES = 400, 200_000
@@ -26,7 +27,12 @@ def _sample(X: np.ndarray) -> np.ndarray:
     m = min(X.shape[0], _MOST_ENTRIES // n)
     rows = np.sort(generator.choice(X.shape[0], m, replace=False))
     columns = np.sort(generator.choice(X.shape[1], n, replace=False))
-    sample = np.array(X[rows][:, columns], np.float64)
+    if is_foreign(X):
+        take = namespace(X).take
+        chosen = to_host(take(take(X, beside(rows, X), axis=0), beside(columns, X), axis=1))
+    else:
+        chosen = X[rows][:, columns]
+    sample = np.array(chosen, np.float64)
     # A constant line, such as a video's black border, says nothing about the noise elsewhere.
     sample = sample[np.fmax.reduce(sample, axis=1) > np.fmin.reduce(sample, axis=1)]
     if sample.size:

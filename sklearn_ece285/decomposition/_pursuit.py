@@ -20,8 +20,8 @@ from math import frexp, inf, ldexp, sqrt
 
 import numpy as np
 
-from . import _kernels
-from ._blocks import Block, RowBlocks
+from ._blocks import Block, Blocks
+from ._device import namespace, to_host
 from ._solution import Certificate, Solution, assemble, certify
 from ._steering import OUTLIER_WEIGHT, Status, Steering, Sums, measure
 from ._svd import SingularValues, Spectrum
@@ -66,7 +66,7 @@ class Settings:
 
 
 def pursue(
-    blocks: RowBlocks, settings: Settings, dtype: type, advance: Callable[..., None]
+    blocks: Blocks, settings: Settings, dtype: type, advance: Callable[..., None]
 ) -> Solution:
     """Split a tall matrix into parts of ``dtype``, calling ``advance`` after each iteration."""
     run = _Pursuit(blocks, settings, dtype)
@@ -79,8 +79,9 @@ def pursue(
 def _survey(block: Block) -> np.ndarray:
     """Return how many entries are observed, and their mean and upper quartile times that."""
     X = block.read()
-    count, total = _kernels.survey(X)
-    sizes = np.abs(X.ravel()[:: X.size // 500 | 1])
+    count, total = to_host(block.kernels.survey(X))
+    flat = namespace(X).reshape(X, (-1,))
+    sizes = to_host(abs(flat[:: flat.shape[0] // 500 | 1]))
     sizes = np.sort(sizes[sizes > 0])
     return np.array([count, total, count * sizes[3 * len(sizes) // 4] if len(sizes) else total])
 
@@ -88,7 +89,7 @@ def _survey(block: Block) -> np.ndarray:
 class _Pursuit:
     """The small quantities of a run. ``threshold`` is 1/μ, and sizes are in the blocks' unit."""
 
-    def __init__(self, blocks: RowBlocks, settings: Settings, dtype: type) -> None:
+    def __init__(self, blocks: Blocks, settings: Settings, dtype: type) -> None:
         self.blocks, self.settings, self.lam = blocks, settings, settings.lam
         self.observed, total, quartiles = blocks.sum(_survey).tolist()
         if not self.observed:
@@ -117,7 +118,8 @@ class _Pursuit:
         else:
             threshold = self.typical * sqrt(blocks.shape[0])
         self.threshold = self.next_threshold = threshold
-        single = self.steered and self.svd.allows_single and entries >= _SINGLE_ENTRIES
+        single = self.steered and self.svd.allows_single and blocks.allows_single
+        single = single and entries >= _SINGLE_ENTRIES
         single = single and mean < _SINGLE_RANGE * typical and settings.mu is None
         # From a state of zero, the large entries begin in S and stay out of the first spectra.
         clipped = self.steered and settings.mu is None

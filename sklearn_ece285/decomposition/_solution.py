@@ -5,10 +5,9 @@ from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
-from . import _kernels
-from ._blocks import Block, RowBlocks
+from ._blocks import Block, Blocks
+from ._device import double, precision
 from ._svd import Spectrum, symmetric_spectrum
 
 # Squaring leaves this range of singular values with six digits or more.
@@ -54,15 +53,16 @@ def _add_pairs(total: tuple, term: tuple) -> tuple:
 
 
 def _multiplier_sums(block: Block, bound: float, slope: float) -> tuple[np.ndarray, float]:
-    C, product = _kernels.multiplier(_exact_data(block), block.state, bound, slope)
+    out = block.room("operand", block.data.shape[1], np.float64)
+    C, product = block.kernels.multiplier(_exact_data(block), block.state, bound, slope, out)
     return C.T @ C, product
 
 
 def _exact_data(block: Block) -> np.ndarray:
-    return block.data if block.data.dtype == np.float64 else block.read()
+    return block.data if precision(block.data) is np.float64 else block.read()
 
 
-def certify(blocks: RowBlocks, bound: float, slope: float, lam: float, tau: float) -> Certificate:
+def certify(blocks: Blocks, bound: float, slope: float, lam: float, tau: float) -> Certificate:
     """Return ``⟨Y, X⟩ − τ‖Y‖²/2`` for the multiplier, scaled until ``‖Y‖₂ ≤ 1``.
 
     Its entries are within λ by construction, so by weak duality no split has a lower objective.
@@ -70,8 +70,7 @@ def certify(blocks: RowBlocks, bound: float, slope: float, lam: float, tau: floa
     n = blocks.shape[1]
     gram, product = blocks.sum(_multiplier_sums, bound, slope, add=_add_pairs, entries=n * n)
     squared_norm = float(np.trace(gram))
-    work = int(lapack.dsyevr_lwork(n)[0])
-    top = lapack.dsyevr(gram.T, compute_v=0, range="I", il=n, iu=n, lwork=work, overwrite_a=1)[0][0]
+    top = blocks.top_eigenvalue(gram)
     scale = max(bound / lam, sqrt(max(top, 0.0)))
     value = product / scale - tau * squared_norm / (2 * scale**2)
     return Certificate(max(value, 0.0), scale * lam / bound)
@@ -79,17 +78,18 @@ def certify(blocks: RowBlocks, bound: float, slope: float, lam: float, tau: floa
 
 def _settle(block: Block, vectors: np.ndarray, *sizes: float) -> tuple:
     block.scores = block.scores[:, : vectors.shape[1]]
-    scores = block.scores.astype(np.float64, copy=False)
-    sums = _kernels.settle(_exact_data(block), block.state, scores @ vectors.T, *sizes)
+    scores = double(block.scores)
+    low_rank = block.product(scores, vectors.T, block.room("operand", vectors.shape[0], np.float64))
+    sums = block.kernels.settle(_exact_data(block), block.state, low_rank, *sizes)
     return scores.T @ scores, sums
 
 
 def _sweep(block: Block, crumb: float) -> int:
-    block.state[np.abs(block.state) <= crumb] = 0
+    block.state[abs(block.state) <= crumb] = 0
     return 0
 
 
-def _factor(gram: np.ndarray) -> Spectrum:
+def _factor(blocks: Blocks, gram: np.ndarray) -> Spectrum:
     """Return the singular values and right vectors of the scores, from their Gram matrix.
 
     Their columns are nearly orthogonal. Scaled to one length, they lose nothing by the squaring.
@@ -98,7 +98,7 @@ def _factor(gram: np.ndarray) -> Spectrum:
         return Spectrum(np.empty(0), gram)
     lengths = np.sqrt(np.maximum(np.diag(gram), np.finfo(np.float64).tiny))
     if lengths.max() < _SQUARABLE * lengths.min():
-        values, turn = symmetric_spectrum(gram)
+        values, turn = Spectrum.of_squares(*blocks.eigh(gram))
     else:
         gram /= lengths * lengths[:, None]
         sizes, turn = symmetric_spectrum(gram)
@@ -109,7 +109,7 @@ def _factor(gram: np.ndarray) -> Spectrum:
 
 
 def assemble(
-    blocks: RowBlocks,
+    blocks: Blocks,
     spectrum: Spectrum,
     bound: float,
     lam: float,
@@ -130,7 +130,7 @@ def assemble(
     )
     if 0 < crumbs <= (slack / 2) ** 2:
         blocks.sum(_sweep, crumb)
-    values, turn = _factor(gram)
+    values, turn = _factor(blocks, gram)
     del gram
     factors = Factors(values * blocks.unit, vectors, turn)
     return *blocks.parts(vectors, dtype), factors, float(values.sum() + lam * loss)

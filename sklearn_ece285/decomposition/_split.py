@@ -3,8 +3,9 @@
 import warnings
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from math import sqrt
+from math import prod, sqrt
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,13 +18,13 @@ from .._memory import require_memory
 from .._parameters import Interval, validate_params
 from .._progress import progress
 from .._threads import team
-from ._blocks import RowBlocks
+from ._blocks import Blocks, RowBlocks
+from ._device import beside, detached, dispatches, is_foreign, namespace, plain, precision
 from ._on_cluster import ClusterBlocks
+from ._on_device import DeviceBlocks
 from ._pursuit import Settings, pursue
 from ._solution import Solution
 from ._steering import DEFAULT_TOL
-
-FLOATS = [np.float64, np.float32]
 
 # An outlier is this many standard deviations out, at the default λ. That also puts τ at least half
 # as much again above the spectral norm of the noise, which so stays out of L.
@@ -44,12 +45,20 @@ class Split:
     tau: float
 
 
+def floats(X: Any) -> list[Any]:
+    """Return the dtypes that validation keeps. It converts any other to the first."""
+    xp = namespace(X) if dispatches(X) else np
+    return [xp.float64, xp.float32]
+
+
 def require_room(X: ArrayLike) -> None:
     """Refuse an array that is too large, before validation reads or copies it."""
     shape: tuple[int, ...] = getattr(X, "shape", ())
-    if len(shape) == 2 and not issparse(X):
+    # A device has memory of its own, and its library says when that runs out.
+    is_here = not dispatches(X) or "cpu" in str(getattr(X, "device", "")).lower()
+    if len(shape) == 2 and is_here and not issparse(X):
         job = f"Robust PCA of a {shape[0]}×{shape[1]} matrix"
-        copies = _COPIES + (getattr(X, "dtype", object) not in FLOATS)
+        copies = _COPIES + (getattr(X, "dtype", object) not in floats(X))
         require_memory(copies * 8 * shape[0] * shape[1], job, "Fit a sample, then transform.")
 
 
@@ -68,25 +77,26 @@ def split(
 ) -> Split:
     """Solve the pursuit for a finite or NaN matrix. The result is float32 unless X is float64."""
     wide = X.shape[0] < X.shape[1]
-    dtype = np.float64 if X.dtype == np.float64 else np.float32
+    dtype = precision(X)
     least, most = _ITERATION_RANGE
     settings = Settings(
         lam=1 / sqrt(max(X.shape)) if lam is None else float(lam),
         tau=_NOISE_MARGIN * float(noise) * sqrt(max(X.shape)),
         tol=float(tol),
-        max_iter=max_iter or int(min(max(_ITERATION_BUDGET / X.size, least), most)),
+        max_iter=max_iter or int(min(max(_ITERATION_BUDGET / prod(X.shape), least), most)),
         mu=None if mu is None else float(mu),
         mu_growth=None if mu_growth is None else float(mu_growth),
         svd_solver=svd_solver,
         seed=seed,
     )
     with team() as members, progress(verbose, "RobustPCA") as advance, ExitStack() as exits:
-        blocks: RowBlocks
+        blocks: Blocks
+        tall = X.T if wide else X
         if is_dask(X):
-            blocks = ClusterBlocks(X.T if wide else X, svd_solver)
+            blocks = ClusterBlocks(tall)
             exits.enter_context(blocks.shards)
         else:
-            blocks = RowBlocks(X.T if wide else X, members)
+            blocks = DeviceBlocks(tall) if is_foreign(X) else RowBlocks(tall, members)
         solution = pursue(blocks, settings, dtype, advance)
         values, vectors, turn = solution.factors
         if wide:
@@ -94,9 +104,9 @@ def split(
             solution = replace(solution, low_rank=solution.low_rank.T, sparse=solution.sparse.T)
         else:
             del blocks  # their scores make room for the basis
-            basis = vectors @ turn
+            basis = beside((vectors @ turn).astype(dtype, copy=False), X)
     _warn_unless_converged(solution, settings)
-    return Split(solution, basis.T.astype(dtype, copy=False), settings.lam, settings.tau)
+    return Split(solution, basis.T, settings.lam, settings.tau)
 
 
 def _warn_unless_converged(solution: Solution, settings: Settings) -> None:
@@ -164,8 +174,8 @@ def robust_pca(
         checked = check_matrix(X)
     else:
         require_room(X)
-        checked = np.asarray(
-            check_array(X, dtype=FLOATS, ensure_all_finite="allow-nan", input_name="X")
+        checked = plain(
+            check_array(detached(X), dtype=floats(X), ensure_all_finite="allow-nan", input_name="X")
         )
     solution = split(checked, tol=delta, mu=mu, max_iter=max_iter).solution
     return solution.low_rank, solution.sparse

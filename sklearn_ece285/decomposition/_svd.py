@@ -17,11 +17,9 @@ import threading
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
-from scipy.linalg import lapack
 
-from . import _kernels
-from ._blocks import Block, RowBlocks
+from ._blocks import Block, Blocks, RowBlocks, eigh
+from ._device import double, is_foreign, namespace
 
 SOLVERS = ("auto", "gram", "full", "randomized", "arpack", "fbpca")
 
@@ -42,32 +40,35 @@ class Spectrum(NamedTuple):
     values: np.ndarray
     vectors: np.ndarray
 
+    @classmethod
+    def of_squares(cls, squares: np.ndarray, vectors: np.ndarray) -> "Spectrum":
+        return cls(np.sqrt(np.maximum(squares[::-1], 0)), vectors[:, ::-1])
 
-def symmetric_spectrum(gram: np.ndarray, *, frugal: bool = False) -> Spectrum:
+
+def symmetric_spectrum(gram: np.ndarray) -> Spectrum:
     """Return the singular values and vectors of a matrix from its Gram matrix, which is lost."""
-    if frugal:
-        squares, vectors = linalg.eigh(gram.T, overwrite_a=True, check_finite=False, driver="evr")
-    else:
-        squares, vectors, failed = lapack.dsyevd(gram.T, overwrite_a=True)
-        if failed:
-            raise linalg.LinAlgError("The eigenvalues of the Gram matrix did not converge.")
-    return Spectrum(np.sqrt(np.maximum(squares[::-1], 0)), vectors[:, ::-1])
+    return Spectrum.of_squares(*eigh(gram))
 
 
 def _gram(block: Block, step: np.ndarray, direction: np.ndarray | None) -> np.ndarray:
     M = block.operand(step)
     if direction is not None:
-        M = _kernels.deflate(M, direction)
-    return (M.T @ M).astype(np.float64, copy=False)
+        M = block.kernels.deflate(M, direction, block.room("deflated", M.shape[1] + 1, M.dtype))
+    return double(M.T @ M)
 
 
 def _gram_times(block: Block, step: np.ndarray, basis: np.ndarray) -> np.ndarray:
     M = block.operand(step)
-    return (M.T @ (M @ basis)).astype(np.float64, copy=False)
+    return double(M.T @ (M @ basis))
 
 
 def _triangle(*parts: np.ndarray) -> np.ndarray:
     return np.asarray(np.linalg.qr(np.vstack(parts), mode="r"))
+
+
+def _block_triangle(block: Block, step: np.ndarray) -> np.ndarray:
+    M = block.operand(step)
+    return namespace(M).linalg.qr(M)[1] if is_foreign(M) else _triangle(M)
 
 
 class SingularValues:
@@ -77,7 +78,12 @@ class SingularValues:
     a passing burst of rank on the leading values alone. ``complete`` is false while it does.
     """
 
-    def __init__(self, blocks: RowBlocks, method: str, seed: int, *, exact: bool) -> None:
+    def __init__(self, blocks: Blocks, method: str, seed: int, *, exact: bool) -> None:
+        if method in _LIBRARIES and not isinstance(blocks, RowBlocks):
+            raise ValueError(
+                f"svd_solver={method!r} needs the whole matrix in this process's memory, and X is "
+                f"{blocks.where}. Use 'auto'."
+            )
         self._exact = exact
         self._blocks, self._method, self._seed = blocks, method, seed
         self._n = blocks.shape[1]
@@ -149,12 +155,10 @@ class SingularValues:
             v = direction.astype(np.float64)
             cross = np.outer(gram[n, :n] + gram[n, n] / 2 * v, v)
             gram = gram[:n, :n] + cross + cross.T
-        return symmetric_spectrum(gram, frugal=self._frugal)
+        return Spectrum.of_squares(*self._blocks.eigh(gram, frugal=self._frugal))
 
     def _by_qr(self, step: np.ndarray) -> Spectrum:
-        triangle = self._blocks.sum(
-            lambda block: _triangle(block.operand(step)), add=_triangle, entries=self._n**2
-        )
+        triangle = self._blocks.sum(_block_triangle, step, add=_triangle, entries=self._n**2)
         _, values, vectors = np.linalg.svd(triangle, full_matrices=False)
         return Spectrum(values, vectors.T)
 
@@ -195,6 +199,7 @@ class SingularValues:
         return Spectrum(values[kept], factor @ (turn[:, kept] / values[kept]))
 
     def _by_library(self, step: np.ndarray, threshold: float) -> Spectrum:
+        assert isinstance(self._blocks, RowBlocks)
         M = self._blocks.stack(Block.operand, step, out=np.empty(self._blocks.shape))
         count = self._width(self._rank)
         while count < self._n and M.any():

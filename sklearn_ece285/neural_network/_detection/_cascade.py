@@ -16,6 +16,9 @@ from ._windows import examine
 
 # Candidates below this logit, a probability of 2%, go no further.
 LEAST_LOGIT = -4.0
+# A third of what the judge learns from are signs, and a twentieth of what it is asked about. This
+# is the difference, as a logit.
+_PRIOR = -2.3
 # The judge sees one of any candidates that overlap by more than this.
 _SAME_CANDIDATE = 0.55
 
@@ -51,6 +54,7 @@ def detect(
     first = examine(judge, scene, boxes)
     first = first[first[:, 4] > LEAST_LOGIT]
     boxes = examine(judge, scene, first)
+    boxes[:, 4] += _PRIOR
     boxes[:, :4] = boxes[:, :4].clip(0, scene.size * 2)
     boxes = boxes[(sides(boxes) >= 1).all(1)]
     return boxes[suppress(boxes, boxes[:, 4], max_overlap, most, of_smaller=True)]

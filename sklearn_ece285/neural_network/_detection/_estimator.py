@@ -58,7 +58,7 @@ class SignDetector(Estimator):
         Run the small network over every window of an image pyramid, or on OpenCV's maximally
         stable extremal regions, which needs the ``proposals`` extra.
     threshold : float, default=0.5
-        The least probability of holding a sign that a box needs. Below 0.02 nothing is added.
+        The least probability of holding a sign that a box needs. Lower it to miss fewer.
     max_overlap : float, default=0.5
         Of two boxes that share more than this of the smaller one, the worse is dropped.
     max_detections : int, default=100

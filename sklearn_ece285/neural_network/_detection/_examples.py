@@ -100,10 +100,11 @@ def _relit(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     brightness = images.reshape(count, -1).mean(1)[:, None, None]
     strength = rng.uniform(0, 2, (count, 1, 1)).clip(max=1)
     saturation = np.exp(strength * rng.uniform(*_SATURATION, (count, 1, 1)))
-    # A dark image is not darkened further, into what no camera could show.
+    # A sign that is lost in black or in white would teach that those are signs.
     darkest = np.log(12 / (brightness + 1)).clip(_EXPOSURE[0], 0)
+    lightest = np.log(170 / (brightness + 1)).clip(0, _EXPOSURE[1])
     gain = np.exp(
-        strength * (rng.uniform(darkest, _EXPOSURE[1]) + rng.uniform(-_TINT, _TINT, (count, 1, 3)))
+        strength * (rng.uniform(darkest, lightest) + rng.uniform(-_TINT, _TINT, (count, 1, 3)))
     )
     haze = _HAZE * strength * rng.random((count, 1, 1)) ** 2
     mixing = (saturation * np.eye(3) + (1 - saturation) / 3) * gain * (1 - haze)
