@@ -19,7 +19,7 @@ crops = make_road_signs(800, frames_per_sign=1, size=24, random_state=0)
 classifier = SignCNNClassifier(epochs=12, random_state=0).fit(crops.images, crops.target)
 
 train, test = make_road_scenes(60, random_state=0), make_road_scenes(30, random_state=1)
-detector = SignDetector(FrozenEstimator(classifier), steps=800, random_state=0)
+detector = SignDetector(FrozenEstimator(classifier), steps=500, random_state=0)
 found = detector.fit(train.images, train.boxes).predict(test.images)
 for label, precision in average_precisions(test.boxes, found).items():
     print(f"{test.target_names[label]}: average precision {precision:.2f}")
@@ -27,6 +27,8 @@ for label, precision in average_precisions(test.boxes, found).items():
 # %%
 # Found boxes are yellow, and true ones dashed green.
 _, axes = plt.subplots(2, 2, figsize=(9, 5.8), layout="constrained")
-for ax, scene, boxes, true in zip(axes.flat, test.images, found, test.boxes, strict=False):
-    DetectionDisplay(scene, boxes, true, display_labels=test.target_names).plot(ax)
+for ax, k in zip(axes.flat, [0, 1, 4, 5], strict=True):
+    DetectionDisplay(
+        test.images[k], found[k], test.boxes[k], display_labels=test.target_names
+    ).plot(ax)
 plt.show()

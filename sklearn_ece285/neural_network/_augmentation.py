@@ -26,18 +26,12 @@ def augment(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def degrade(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Shade and blur some of the float32 images, in place."""
     count, height, width, channels = images.shape
-    shade(images, rng)
+    _shade(images, _shadows(count, height, width, rng))
     blurred = np.flatnonzero(rng.random(count) < _BLURRED)
     down, across = (_smoothing(side, len(blurred), rng) for side in (height, width))
     rows = down @ images[blurred].reshape(-1, height, width * channels)
     images[blurred] = across[:, None] @ rows.reshape(-1, height, width, channels)
     return images
-
-
-def shade(images: np.ndarray, rng: np.random.Generator) -> None:
-    """Cast a shadow on some of the float32 images, in place."""
-    count, height, width, _ = images.shape
-    _shade(images, _shadows(count, height, width, rng))
 
 
 def _viewpoints(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:

@@ -24,7 +24,8 @@ def cross_entropy(logits: Any, targets: Any) -> tuple[Any, Any]:
     logs, weights = tf.nn.log_softmax(logits), tf.reduce_sum(targets, -1)
     total = tf.maximum(tf.reduce_sum(weights), 1e-30)
     labels = tf.argmax(targets, -1)
-    plain = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
+    firsts = tf.range(tf.size(labels, tf.int64)) * logits.shape[-1]
+    plain = -tf.gather(tf.reshape(logs, [-1]), tf.reshape(firsts, tf.shape(labels)) + labels)
     right = tf.cast(tf.argmax(logits, -1) == labels, logits.dtype)
     figures = tf.stack([tf.reduce_sum(weights * it) for it in (plain, right)])
     return -tf.reduce_sum(targets * logs) / total, figures / total

@@ -147,7 +147,9 @@ class Upsampling(layers.Layer):
             corners = self._corners(coarse, fine)
             rows = [tf.concat(corners[:2], -1), tf.concat(corners[2:], -1)]
         blocks = tf.reshape(tf.stack(rows, 2), [count, 2 * height, 2 * width, coarse.shape[-1]])
-        return tf.slice(blocks, [0] * 4, [-1, tf.shape(fine)[1], tf.shape(fine)[2], -1])
+        cut = tf.slice(blocks, [0] * 4, [-1, tf.shape(fine)[1], tf.shape(fine)[2], -1])
+        # Keras takes unknown channels for a grouped convolution, and compiles that with XLA.
+        return tf.ensure_shape(cut, self.compute_output_shape([coarse.shape, fine.shape]))
 
     def _corners(self, coarse: Any, fine: Any) -> list[Any]:
         """Return the top left, top right, bottom left and bottom right of each block."""

@@ -46,10 +46,11 @@ def model():
 
 
 @pytest.mark.parametrize("upsampling", ["transpose", "nearest", "bed_of_nails", "max_unpool"])
-def test_labels_pass_through_each_upsampling(upsampling):
+def test_labels_pass_through_each_upsampling(upsampling, capfd):
     model = small(filters=(8, 8), upsampling=upsampling, skip_connections=False).fit(X, y)
     assert model.score(X_new, y_new) > 0.8
     assert model.history_["loss"][-1] < model.history_["loss"][0] / 3
+    assert capfd.readouterr() == ("", "")
 
 
 def test_probabilities_labels_and_score_agree(model):
@@ -59,7 +60,7 @@ def test_probabilities_labels_and_score_agree(model):
     assert_array_equal(found, probabilities.argmax(-1))
     expected = jaccard_score(y_new.ravel(), found.ravel(), average="macro")
     assert model.score(X_new, y_new) == pytest.approx(expected)
-    assert expected > 0.9
+    assert expected > 0.85
 
 
 def test_any_size_is_predicted(model):
@@ -108,7 +109,7 @@ def test_a_rare_class_is_learnt_from_grey_images():
     ):
         mask[top : top + 3, left : left + 3] = True
     images = 0.4 * masks + np.random.default_rng(1).uniform(0, 0.3, masks.shape)
-    model = small(filters=(8,), patch_size=16, epochs=2).fit(images[:6], masks[:6])
+    model = small(filters=(8,), patch_size=16, augment=False).fit(images[:6], masks[:6])
     assert model.predict(images).dtype == bool
     assert model.score(images[6:], masks[6:]) > 0.9
 

@@ -57,7 +57,7 @@ class SignDetector(Estimator):
     search : {"sliding_window", "proposals"}, default="sliding_window"
         Run the small network over every window of an image pyramid, or on OpenCV's maximally
         stable extremal regions, which needs the ``proposals`` extra.
-    threshold : float, default=0.5
+    threshold : float, default=0.25
         The least probability of holding a sign that a box needs. Lower it to miss fewer.
     max_overlap : float, default=0.5
         Of two boxes that share more than this of the smaller one, the worse is dropped.
@@ -74,8 +74,8 @@ class SignDetector(Estimator):
     filters : sequence of int, default=(16, 32, 64)
         The channels of the larger network's blocks. Each further block doubles its window.
     steps : int or "auto", default="auto"
-        The batches of 64 windows that each network learns from. ``"auto"`` grows with the root
-        of the number of signs.
+        The batches of 64 windows that each network learns from. ``"auto"`` is 200 times the
+        root of the number of signs, and at least 1,000.
     mining_rounds : int, default=2
         How often the training scenes are searched for mistakes.
     learning_rate : float, default=0.01
@@ -131,7 +131,7 @@ class SignDetector(Estimator):
         classifier: Any = None,
         *,
         search: str = "sliding_window",
-        threshold: float = 0.5,
+        threshold: float = 0.25,
         max_overlap: float = 0.5,
         max_detections: int = 100,
         min_size: float | str = "auto",
@@ -259,7 +259,9 @@ class SignDetector(Estimator):
         filters = counts("filters", self.filters, least=1)
         if len(filters) > 4:
             raise ValueError(f"filters may have at most 4 entries, and has {len(filters)}.")
-        steps = round(200 * math.sqrt(len(signs))) if self.steps == "auto" else int(self.steps)
+        steps = (
+            round(200 * math.sqrt(max(len(signs), 25))) if self.steps == "auto" else int(self.steps)
+        )
         return Plan(
             Search(self.search, (smallest, largest)),
             _SCANNER,

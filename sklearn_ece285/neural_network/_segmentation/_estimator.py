@@ -26,6 +26,8 @@ from ._tiles import logits
 _COUNT = Interval(Integral, 1, None, closed="left")
 # "auto" is this many epochs, or more if they would be too few steps.
 _EPOCHS, _LEAST_STEPS = 10, 300
+# A step takes about this many pixels, in so many patches.
+_STEP_PIXELS, _STEP_PATCHES = 51_200, (2, 16)
 # The pixels' mean and spread are taken from about this many in each image.
 _SAMPLE = 1000
 # The coarsest of so many levels has one pixel for 128×128.
@@ -41,11 +43,11 @@ class FCNSegmenter(Estimator):
 
     Parameters
     ----------
-    filters : sequence of int, default=(16, 32, 48, 64)
+    filters : sequence of int, default=(16, 32, 48, 64, 64)
         The channels at each resolution. Each entry halves it, and doubles what a label can see.
     upsampling : {"transpose", "nearest", "bed_of_nails", "max_unpool"}, default="transpose"
-        How a coarse pixel becomes four; see
-        :class:`~sklearn_ece285.neural_network.layers.Upsampling`.
+        How a coarse pixel becomes four: by a learnt kernel, by copying, with three zeros, or with
+        zeros except where the pooling had its maximum.
     ignore_label : label, list of labels or None, default=None
         Pixels so labelled count neither in training nor in :meth:`score`.
     convs_per_block : int, default=1
@@ -54,16 +56,16 @@ class FCNSegmenter(Estimator):
         Add each resolution's features on the way up, which sharpens the edges.
     epochs : int or "auto", default="auto"
         An epoch draws as many pixels as there are. ``"auto"`` is 10, or enough for 300 steps.
-    patch_size : int, default=96
+    patch_size : int, default=160
         The side of the patches that are drawn. Some are aimed at the rare classes.
-    batch_size : int, default=4
-        The patches in a step.
-    learning_rate : float, default=0.01
+    batch_size : int or "auto", default="auto"
+        The patches in a step. ``"auto"`` is from 2 of 160×160 to 16 small ones.
+    learning_rate : float, default=0.004
         The peak of Adam's schedule, which warms up and then falls to zero along a cosine.
     weight_decay : float, default=0.05
         Each step shrinks the kernels by this times the learning rate, as in AdamW.
     augment : bool, default=True
-        Zoom and shade patches a little. They are never flipped.
+        Zoom half of the patches a little. They are never flipped.
     class_weight : dict, "balanced" or None, default=None
         The weight of each class's pixels.
     precision : {"auto", "float32", "bfloat16"}, default="auto"
@@ -102,7 +104,7 @@ class FCNSegmenter(Estimator):
         "skip_connections": ["boolean"],
         "epochs": [_COUNT, StrOptions({"auto"})],
         "patch_size": [_COUNT],
-        "batch_size": [Interval(Integral, 2, None, closed="left")],
+        "batch_size": [Interval(Integral, 2, None, closed="left"), StrOptions({"auto"})],
         "learning_rate": [Interval(Real, 0, None, closed="neither")],
         "weight_decay": [Interval(Real, 0, None, closed="left")],
         "augment": ["boolean"],
@@ -114,16 +116,16 @@ class FCNSegmenter(Estimator):
 
     def __init__(
         self,
-        filters: Sequence[int] = (16, 32, 48, 64),
+        filters: Sequence[int] = (16, 32, 48, 64, 64),
         *,
         upsampling: str = "transpose",
         ignore_label: Any = None,
         convs_per_block: int = 1,
         skip_connections: bool = True,
         epochs: int | str = "auto",
-        patch_size: int = 96,
-        batch_size: int = 4,
-        learning_rate: float = 0.01,
+        patch_size: int = 160,
+        batch_size: int | str = "auto",
+        learning_rate: float = 0.004,
         weight_decay: float = 0.05,
         augment: bool = True,
         class_weight: dict[Any, float] | str | None = None,
@@ -167,12 +169,14 @@ class FCNSegmenter(Estimator):
         self.n_channels_, self._peaks = images[0].shape[2], _peaks(images)
         hourglass, rng = self._hourglass(), np.random.default_rng(draw_seed(self.random_state))
         weights = self._class_weights(labels)
-        lesson = Patches(images, labels, weights, self.patch_size, self.augment, rng).lesson()
-        self._require_room(hourglass, min(self.patch_size**2, max(it.size for it in labels)))
-        enough = -(-_LEAST_STEPS // -(-lesson.draws // self.batch_size))
+        patches = Patches(images, labels, weights, self.patch_size, self.augment, rng)
+        lesson, usual = patches.lesson(), np.clip(_STEP_PIXELS // patches.area, *_STEP_PATCHES)
+        size = int(usual if self.batch_size == "auto" else self.batch_size)
+        _require_room(hourglass, size * patches.area)
+        enough = -(-_LEAST_STEPS // -(-lesson.draws // size))
         recipe = Recipe(
             max(_EPOCHS, enough) if self.epochs == "auto" else int(self.epochs),
-            int(self.batch_size),
+            size,
             self.learning_rate,
             self.weight_decay,
             self.precision,
@@ -244,12 +248,6 @@ class FCNSegmenter(Estimator):
             bool(self.skip_connections),
         )
 
-    def _require_room(self, hourglass: Hourglass, patch_pixels: int) -> None:
-        features = sum(it / 4**k for k, it in enumerate(hourglass.filters))
-        per_pixel = 4 * (6 * (hourglass.convs_per_block + 2) * features + 6 * hourglass.n_classes)
-        needed = int(self.batch_size * patch_pixels * per_pixel)
-        require_memory(needed, "A step of training", "Lower patch_size or batch_size.")
-
     def _class_weights(self, labels: list[np.ndarray]) -> np.ndarray:
         count = len(self.classes_)
         pixels = sum(np.bincount(it.ravel(), minlength=count + 1) for it in labels)
@@ -271,6 +269,14 @@ class FCNSegmenter(Estimator):
         tags.input_tags.two_d_array = False
         tags.input_tags.three_d_array = True
         return tags
+
+
+def _require_room(hourglass: Hourglass, pixels: int) -> None:
+    features = sum(it / 4**k for k, it in enumerate(hourglass.filters))
+    values = 6 * ((hourglass.convs_per_block + 2) * features + hourglass.n_classes)
+    require_memory(
+        int(4 * pixels * values), "A step of training", "Lower patch_size or batch_size."
+    )
 
 
 def _peaks(images: list[np.ndarray]) -> tuple[float, float]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._augmentation import shade
 from .._losses import cross_entropy
 from .._training import Batch, Lesson
 
@@ -68,8 +67,6 @@ class Patches:
             labels[k, places[0] >= size[0]] = labels[k, :, places[1] >= size[1]] = (
                 len(self._weights) - 1
             )
-        if augmented:
-            shade(images, rng)
         count = len(self._weights)
         table = np.eye(count, count - 1, dtype=np.float32) * self._weights[:, None]
         return images, table.take(labels, 0)
