@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 from harness import Measurement, Table, _memory_mb, measure
 from PIL import Image
+from sklearn.ensemble import VotingClassifier
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold
 
 from sklearn_ece285 import ImageResizer, SignCNNClassifier
@@ -26,7 +27,7 @@ from sklearn_ece285.datasets import load_image_folder
 from tests.real_data import DATA, packed
 
 FOUR = [1, 14, 35, 39]
-LARGER = {"filters": (32, 64, 128), "epochs": 20}
+LARGER = {"filters": (32, 64, 128), "epochs": 15}
 GRID = {"filters": [(16, 32), (16, 32, 64)], "dense_units": [(64,), (128,)]}
 
 
@@ -117,6 +118,25 @@ def training(options, title, contenders, four=False, count=None):
     for name, accuracies in scores.items():
         print(f"{name}: mean accuracy {statistics.mean(accuracies):.3%}")
     table.summarise()
+
+
+def larger(options):
+    X, y, _, X_test, y_test = gtsrb()
+
+    def fit(seed):
+        seeds = 2 * seed, 2 * seed + 1
+        networks = [(str(it), SignCNNClassifier(random_state=it, **LARGER)) for it in seeds]
+        return VotingClassifier(networks, voting="soft", n_jobs=2).fit(X, y)
+
+    def assess(pair):
+        alone = [f"{it.score(X_test, y_test):.5f}" for it in pair.estimators_]
+        return {"accuracy": pair.score(X_test, y_test), "alone": ",".join(alone)}
+
+    table = Table("Two wider networks that vote")
+    for seed in options.seeds:
+        table.add(
+            f"seed {seed}", {"ours": measure(partial(fit, seed), assess, limit=options.limit)}
+        )
 
 
 def predict(_):
@@ -239,7 +259,7 @@ PARTS = {
     "gtsrb": partial(training, title="43 classes", contenders=DEFAULTS),
     "four": partial(training, title="Four classes", contenders=DEFAULTS, four=True),
     "few": partial(training, title="200 images", contenders=DEFAULTS, four=True, count=200),
-    "larger": partial(training, title="Larger", contenders={"ours": partial(fit_ours, **LARGER)}),
+    "larger": larger,
     "predict": predict,
     "grid": grid,
     "memory": memory,

@@ -79,7 +79,7 @@ def suppress(
         clashes = (
             overlaps(boxes[next_up], boxes[np.r_[next_up, kept]], of_smaller=of_smaller) > limit
         )
-        alive = ~clashes[:, len(next_up) :].any(1)
+        alive = np.count_nonzero(clashes[:, len(next_up) :], axis=1) == 0
         for k in range(len(next_up)):
             if alive[k]:
                 alive[k + 1 :] &= ~clashes[k + 1 :, k]

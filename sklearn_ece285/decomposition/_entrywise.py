@@ -14,7 +14,7 @@ from numba.extending import overload, register_jitable
 from .._compile import OPTIONS
 from ._device import namespace
 
-_INLINED = {**OPTIONS, "forceinline": True}
+_INLINED: Any = {**OPTIONS, "forceinline": True}
 
 
 def formula(function: Callable[..., Any]) -> Any:

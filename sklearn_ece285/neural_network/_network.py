@@ -69,7 +69,7 @@ class Network:
     @classmethod
     def from_dict(cls, state: dict[str, Any], kind: Callable[..., Blueprint]) -> Self:
         """Undo ``dataclasses.asdict``, which is how a network is pickled."""
-        return cls(**state | {"blueprint": kind(**state["blueprint"])})
+        return cls(kind(**state["blueprint"]), state["weights"], state["statistics"])
 
     def outputs(self, batches: Iterable[np.ndarray]) -> np.ndarray:
         """Return the outputs of float32 batches as one array."""

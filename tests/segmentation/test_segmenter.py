@@ -19,7 +19,7 @@ from sklearn_ece285.neural_network._segmentation import _tiles
 from sklearn_ece285.video import read_video
 from tests.real_data import DATA
 
-small = partial(FCNSegmenter, filters=(8, 8, 8), random_state=0)
+small = partial(FCNSegmenter, filters=(8, 8, 8), batch_size=4, learning_rate=0.01, random_state=0)
 
 
 def shapes(count, height=27, width=33, seed=0):

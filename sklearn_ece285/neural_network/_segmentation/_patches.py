@@ -31,6 +31,7 @@ class Patches:
         self._weights = np.r_[weights, 0].astype(np.float32)
         largest = np.max([it.shape for it in labels], axis=0)
         self._shape = np.minimum(side, largest)
+        self.area = int(self._shape.prod())
         self._counts = np.array(
             [np.bincount(it.ravel(), minlength=len(weights) + 1) for it in labels]
         )
@@ -46,7 +47,7 @@ class Patches:
         present = self._counts > 0
         aimed = (present / np.maximum(present.sum(0), 1)).sum(1)
         chances = np.r_[(1 - _AIMED) * areas / areas.sum(), _AIMED * aimed / aimed.sum()]
-        draws = max(-(-int(areas.sum()) // int(self._shape.prod())), 2)
+        draws = max(-(-int(areas.sum()) // self.area), 2)
         return Lesson(self._batch, chances, draws, cross_entropy)
 
     def _batch(self, indices: np.ndarray, rng: np.random.Generator, augmented: bool) -> Batch:
