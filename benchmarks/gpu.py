@@ -2,14 +2,16 @@
 
     SCIPY_ARRAY_API=1 python benchmarks/gpu.py [--limit SECONDS]
 
-It needs PyTorch and CuPy. The peers are in PyTorch, with the faster of its exact SVDs. All get the
-same float64 matrix, λ and tolerance; the objective is at (L, X − L). Nothing is forked, since CUDA
-does not survive that.
+It needs PyTorch and CuPy. The peers are in PyTorch, with the fastest of its SVD drivers. All get
+the same float64 matrix, λ and tolerance; the objective is at (L, X − L).
+Nothing is forked, since CUDA does not survive that.
 """
 
 import argparse
 import statistics
 import time
+import warnings
+from contextlib import suppress
 from functools import partial
 
 import cupy
@@ -17,6 +19,7 @@ import numpy as np
 import sklearn
 import torch
 from harness import Measurement, Table
+from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_ece285 import RobustPCA
 from tests import real_data
@@ -48,30 +51,57 @@ def alternate(X, growth, driver, limit):
     if growth > 1:
         top = torch.linalg.svdvals(X, driver=driver)[0].item()
         Y, mu = X / max(top, X.abs().max().item() / lam), 1.25 / top
-    n_iter, done = 0, False
+    n_iter, done, most = 0, False, 1e7 * mu
     while not done and time.perf_counter() - began < limit:
         shifted = torch.add(X, Y, alpha=1 / mu)
         U, values, Vt = torch.linalg.svd(shifted - S, full_matrices=False, driver=driver)
-        L = U * (values - 1 / mu).clamp(min=0) @ Vt
+        rank = int((values > 1 / mu).sum())
+        L = U[:, :rank] * (values[:rank] - 1 / mu) @ Vt[:rank]
         S = torch.nn.functional.softshrink(shifted - L, lam / mu)
         residual = X - L - S
         Y.add_(residual, alpha=mu)
-        n_iter, mu, done = n_iter + 1, mu * growth, torch.linalg.norm(residual) <= 1e-7 * norm
+        n_iter, mu, done = (
+            n_iter + 1,
+            min(mu * growth, most),
+            torch.linalg.norm(residual) <= 1e-7 * norm,
+        )
     return X, L, n_iter, bool(done)
 
 
 def ours(X):
-    model = RobustPCA().fit(X)
-    return X, model.low_rank_, model.n_iter_, True
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConvergenceWarning)
+        model = RobustPCA().fit(X)
+    return (
+        X,
+        model.low_rank_,
+        model.n_iter_,
+        ConvergenceWarning not in [it.category for it in caught],
+    )
 
 
-def contend(run, driver, *, repeat):
+def fastest_driver(X):
+    """Return the driver, of those that succeed, that is quickest on its second call."""
+    seconds = {}
+    for driver in ("gesvd", "gesvdj", "gesvda"):
+        svd = partial(
+            torch.linalg.svd, X if X.shape[0] >= X.shape[1] else X.T, False, driver=driver
+        )
+        with suppress(RuntimeError):
+            seconds[driver] = min(timed(svd)[0] for _ in range(2))
+    return min(seconds, key=seconds.get)
+
+
+def contend(run, *, repeat):
     runs = [timed(run)]
     if repeat or runs[0][0] < 1:
         runs = [(timed(run)[0], runs[0][1]) for _ in range(3)]
     X, L, n_iter, finished = runs[0][1]
     X, L = torch.from_dlpack(X), torch.from_dlpack(L)
-    value = torch.linalg.svdvals(L, driver=driver).sum() + default_lam(X) * (X - L).abs().sum()
+    value = (
+        torch.linalg.svdvals(L if len(L) >= L.shape[1] else L.T, driver="gesvd").sum()
+        + default_lam(X) * (X - L).abs().sum()
+    )
     quality = {"iterations": n_iter, "objective": f"{value.item():.9g}"}
     return Measurement(statistics.median(it for it, _ in runs), quality=quality, finished=finished)
 
@@ -84,15 +114,12 @@ if __name__ == "__main__":
     table = Table(torch.cuda.get_device_name())
     for case, make in CASES.items():
         X = torch.asarray(np.ascontiguousarray(make()), device="cuda")
-        svd = partial(torch.linalg.svd, X if X.shape[0] >= X.shape[1] else X.T, False)
-        driver = min(
-            ["gesvd", "gesvdj"], key=lambda it: min(timed(partial(svd, driver=it))[0] for _ in "12")
-        )
+        driver = fastest_driver(X)
         results = {
-            "ours, PyTorch": contend(partial(ours, X), driver, repeat=True),
-            "ours, CuPy": contend(partial(ours, cupy.from_dlpack(X)), driver, repeat=True),
-            "textbook": contend(partial(alternate, X, 1, driver, limit), driver, repeat=False),
-            "inexact ALM": contend(partial(alternate, X, 1.5, driver, limit), driver, repeat=False),
+            "ours, PyTorch": contend(partial(ours, X), repeat=True),
+            "ours, CuPy": contend(partial(ours, cupy.from_dlpack(X)), repeat=True),
+            "textbook": contend(partial(alternate, X, 1, driver, limit), repeat=False),
+            "inexact ALM": contend(partial(alternate, X, 1.5, driver, limit), repeat=False),
         }
         torch.cuda.reset_peak_memory_stats()
         model = RobustPCA().fit(X)
@@ -100,6 +127,7 @@ if __name__ == "__main__":
             peak=f"{torch.cuda.max_memory_allocated() / X.nbytes:.1f}×X",
             transform=f"{min(timed(partial(model.transform, X))[0] for _ in '12'):.3g}s",
         )
+        results["textbook"].quality["driver"] = driver
         table.add(case, results)
         del model
     table.summarise()

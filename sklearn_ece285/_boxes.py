@@ -1,11 +1,34 @@
 """Boxes: rows that begin with left, top, right and bottom, in pixels from the top left corner."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 _COLUMNS = ("left", "top", "right", "bottom", "class", "score")
+# What a table may call each of those, the likeliest first.
+HEADINGS = (
+    ("left(col)?|(roi)?x1|xmin",),
+    ("top(row)?|(roi)?y1|ymin",),
+    ("right(col)?|(roi)?x2|xmax",),
+    ("bottom(row)?|(roi)?y2|ymax",),
+    ("classid", "(label|category)id", "class|cls", "label|category"),
+    ("score|conf(idence)?",),
+)
+
+
+def find_columns(names: Sequence[Any], headings: Sequence[Sequence[str]], place: str) -> list[int]:
+    """Return where each heading is among a header's names, or nothing unless all are there."""
+    words, found = [re.sub(r"[\W_]", "", str(name).lower()) for name in names], []
+    for patterns in headings:
+        ranks = ([k for k, word in enumerate(words) if re.fullmatch(it, word)] for it in patterns)
+        if not (matches := next(filter(None, ranks), None)):
+            return []
+        found.append(matches)
+    if tied := next((it for it in found if len(it) > 1), None):
+        raise ValueError(f"In {place}, the columns {[names[k] for k in tied]} mean the same thing.")
+    return [matches[0] for matches in found]
 
 
 def check_boxes(
@@ -14,6 +37,9 @@ def check_boxes(
     """Return one scene's boxes as floats. They must lie within ``size``, a width and a height."""
     wanted = f"The boxes of {scene} must be rows of {columns} numbers: "
     wanted += ", ".join(_COLUMNS[:columns])
+    names = list(getattr(boxes, "columns", ()))
+    if names and (order := find_columns(names, HEADINGS[:columns], scene)):
+        boxes = boxes[[names[k] for k in order]]
     try:
         rows = np.array(boxes, dtype=float)
     except (TypeError, ValueError) as error:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import IO, Any
 
 import numpy as np
@@ -86,10 +86,19 @@ def read_image(source: Source) -> np.ndarray:
 
 
 def upright_size(path: str) -> tuple[int, int]:
-    """Return the width and height that :func:`read_image` would give, from the file's header."""
+    """Return the width and height that :func:`read_image` would give, if possible undecoded."""
     with _opened(path) as image:
-        is_turned = image.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
-        return image.size[::-1] if is_turned else image.size
+        # Some formats report their size before they are turned, and some after.
+        is_turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
+        return ImageOps.exif_transpose(image).size if is_turned else image.size
+
+
+def read_planes(item: Source | Image.Image) -> np.ndarray:
+    """Return a grey image as one channel of its own depth, and any other as a viewer shows it."""
+    with nullcontext(item) if isinstance(item, Image.Image) else _opened(item) as image:
+        if image.mode[0] in "IF" or (image.mode == "L" and not image.has_transparency_data):
+            return np.asarray(ImageOps.exif_transpose(image))[..., None]
+        return as_rgb(image)
 
 
 def as_rgb(image: Image.Image) -> np.ndarray:
@@ -121,16 +130,17 @@ def over_white(pixels: np.ndarray) -> np.ndarray:
 def eight_bit(index: int, item: Any) -> np.ndarray:
     """Return a path, a Pillow image or an array as (h, w, 3) uint8 pixels."""
     pixels = pixels_of(index, item)
-    if pixels.dtype == np.uint16:
+    # A photograph of 16 bits has highlights past 12. Anything less does not say its depth.
+    if pixels.dtype == np.uint16 and pixels.max() >= 2**12:
         pixels = (pixels >> 8).astype(np.uint8)
     elif pixels.dtype != np.uint8:
         low, high = float(pixels.min()), float(pixels.max())
         # Resampling overshoots a little at both ends.
-        white = 1 if pixels.dtype.kind in "bf" and high <= 1.5 else 255
-        if low < -0.25 * white or high > 1.5 * white:
+        white = 1 if pixels.dtype.kind in "bf" and high <= 1.25 else 255
+        if low < -0.25 * white or high > 1.25 * white:
             raise ValueError(
                 f"The pixels of scene {index} run from {low:g} to {high:g}. They must be 0-255, "
-                "floats in 0-1, or uint16."
+                "floats in 0-1, or fill 16 bits."
             )
         pixels = (pixels * np.float32(255 / white)).round().clip(0, 255).astype(np.uint8)
     return np.ascontiguousarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))

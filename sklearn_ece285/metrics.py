@@ -64,7 +64,12 @@ def average_precisions(
     true = [check_boxes(it, f"scene {k}") for k, it in enumerate(y_true)]
     found = [check_boxes(it, f"scene {k} of y_pred", 6) for k, it in enumerate(y_pred)]
     present = {int(label) for boxes in true for label in boxes[:, 4]}
-    groups = {label: [label] for label in sorted(present)} if categories is None else categories
+    groups: dict[Any, list[int]] = {label: [label] for label in sorted(present)}
+    if categories is not None:
+        groups = {
+            name: [it] if isinstance(it, int | np.integer) else list(it)
+            for name, it in categories.items()
+        }
 
     def among(scenes: list[np.ndarray], labels: Collection[int]) -> list[np.ndarray]:
         return [boxes[np.isin(boxes[:, 4], list(labels))] for boxes in scenes]

@@ -47,6 +47,10 @@ def _execute(shard: dict, program: list) -> Any:
     return result
 
 
+def _copy_of(shard: dict, number: int) -> np.ndarray:
+    return np.array(shard[number])
+
+
 def _add(one: Any, other: Any) -> Any:
     if isinstance(one, tuple):
         return tuple(map(_add, one, other))
@@ -89,7 +93,7 @@ class Workspace(Shards):
         """Return a float matrix with a row for each of the input's as a Dask array."""
         if any(function for _, function, _, _ in self._queue):
             self.total(len, value)
-        return self.array(operator.getitem, value.number, width=width, dtype=np.float64)
+        return self.array(_copy_of, value.number, width=width, dtype=np.float64)
 
 
 _SUMS = {np.count_nonzero, np.vdot, np.matmul, np.bincount}

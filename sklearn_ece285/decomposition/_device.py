@@ -8,7 +8,6 @@ from sklearn import get_config
 
 from .._cluster import is_dask
 
-
 _NUMPY = np.ndarray, np.generic
 
 
@@ -32,9 +31,19 @@ def place(X: Any) -> str:
     return f"{type(X).__module__.partition('.')[0]} on {X.device}" if is_foreign(X) else "numpy"
 
 
-def detached(X: Any) -> Any:
-    """PyTorch would otherwise keep every temporary of a fit, to take gradients."""
-    return X.detach() if array_api_compat.is_torch_array(X) else X
+def screened(X: Any) -> Any:
+    """Refuse the foreign arrays that validation lets through, and drop PyTorch's gradients."""
+    if not dispatches(X):
+        return X.detach() if array_api_compat.is_torch_array(X) else X
+    if namespace(X).isdtype(X.dtype, "complex floating"):
+        raise ValueError("Complex data not supported.")
+    if not array_api_compat.is_writeable_array(X):
+        raise TypeError(f"Robust PCA needs arrays that can be written to, unlike {type(X)}.")
+    if not array_api_compat.is_torch_array(X):
+        return X
+    if "sparse" in str(X.layout):
+        raise TypeError("X is a sparse tensor. Convert it with to_dense().")
+    return X.detach()
 
 
 def plain(X: Any) -> Any:

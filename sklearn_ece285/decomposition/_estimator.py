@@ -15,7 +15,18 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._base import Estimator, fitting
 from .._cluster import check_matrix, is_dask, map_rows, without
 from .._parameters import Interval, StrOptions
-from ._device import beside, detached, dispatches, namespace, packed, place, plain, precision
+from ._device import (
+    beside,
+    dispatches,
+    double,
+    is_foreign,
+    namespace,
+    packed,
+    place,
+    plain,
+    precision,
+    screened,
+)
 from ._entrywise import clip, greater
 from ._noise import estimate_noise
 from ._projection import Model, project, size_range
@@ -223,7 +234,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _validate(self, X: ArrayLike, *, reset: bool) -> np.ndarray:
         return plain(
             validate_data(
-                self, detached(X), reset=reset, dtype=floats(X), ensure_all_finite="allow-nan"
+                self, screened(X), reset=reset, dtype=floats(X), ensure_all_finite="allow-nan"
             )
         )
 
@@ -292,13 +303,13 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self._check_place(X, "inverse_transform")
         if is_dask(X):
             return map_rows(self._light().inverse_transform, X)
-        coordinates = plain(check_array(detached(X), dtype=floats(X), input_name="X"))
+        coordinates = plain(check_array(screened(X), dtype=floats(X), input_name="X"))
         if coordinates.shape[1] != self.n_components_:
             raise ValueError(
                 f"X has {coordinates.shape[1]} columns, but RobustPCA has "
                 f"{self.n_components_} components."
             )
-        return coordinates @ _cast(self.components_, coordinates)
+        return _product(coordinates, self.components_, coordinates)
 
     def decompose(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Split new rows as :meth:`fit` split the training rows, whatever ``n_components`` is.
@@ -351,7 +362,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def _separate(self, X: ArrayLike, method: str) -> tuple[np.ndarray, np.ndarray]:
         X, coordinates = self._project(X, method)
-        low_rank = _cast(coordinates, X) @ _cast(self._basis, X)
+        low_rank = _product(coordinates, self._basis, X)
         return low_rank, X - low_rank
 
     @property
@@ -371,6 +382,13 @@ def _cast(array: Any, like: Any) -> Any:
         if is_dask(array)
         else namespace(like).astype(array, like.dtype, copy=False)
     )
+
+
+def _product(left: Any, right: Any, like: Any) -> Any:
+    """Another library may be set to multiply single precision with only ten bits, or seven."""
+    if is_foreign(like):
+        return _cast(double(left) @ double(right), like)
+    return _cast(left, like) @ _cast(right, like)
 
 
 def _side_by_side(model: RobustPCA, X: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from .._parameters import Interval, validate_params
 from .._progress import progress
 from .._threads import team
 from ._blocks import Blocks, RowBlocks
-from ._device import beside, detached, dispatches, is_foreign, namespace, plain, precision
+from ._device import beside, dispatches, is_foreign, namespace, plain, precision, screened
 from ._on_cluster import ClusterBlocks
 from ._on_device import DeviceBlocks
 from ._pursuit import Settings, pursue
@@ -175,7 +175,7 @@ def robust_pca(
     else:
         require_room(X)
         checked = plain(
-            check_array(detached(X), dtype=floats(X), ensure_all_finite="allow-nan", input_name="X")
+            check_array(screened(X), dtype=floats(X), ensure_all_finite="allow-nan", input_name="X")
         )
     solution = split(checked, tol=delta, mu=mu, max_iter=max_iter).solution
     return solution.low_rank, solution.sparse

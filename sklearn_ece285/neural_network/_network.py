@@ -63,7 +63,7 @@ class Network:
         """Draw a network, with the ``figures`` of its ``Standardization``."""
         traced = graphs(blueprint, dtype)
         statistics = traced.first_statistics.copy()
-        statistics[:3] = figures
+        statistics[: np.size(figures)] = np.ravel(figures)
         return cls(blueprint, traced.first_weights(rng), statistics)
 
     @classmethod

@@ -31,6 +31,8 @@ class Standardization(layers.Layer):
     ----------
     per_image : bool, default=True
         Whether to normalise the contrast of each image.
+    channels : int, default=None
+        Keep the figures for each of so many channels, and not for all together.
     **kwargs
         Passed to ``keras.layers.Layer``.
 
@@ -44,11 +46,14 @@ class Standardization(layers.Layer):
     2.0
     """
 
-    def __init__(self, per_image: bool = True, **kwargs: Any) -> None:
+    def __init__(self, per_image: bool = True, channels: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.per_image = per_image
+        self.per_image, self.channels = per_image, channels
         self.figures = self.add_weight(
-            shape=(3,), initializer="ones", trainable=False, name="figures"
+            shape=(3, channels) if channels else (3,),
+            initializer="ones",
+            trainable=False,
+            name="figures",
         )
 
     def call(self, pixels: Any) -> Any:
@@ -66,7 +71,7 @@ class Standardization(layers.Layer):
         return input_shape
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "per_image": self.per_image}
+        return {**super().get_config(), "per_image": self.per_image, "channels": self.channels}
 
 
 @keras.saving.register_keras_serializable("sklearn_ece285")

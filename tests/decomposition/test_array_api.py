@@ -120,6 +120,8 @@ def test_what_cannot_run_is_refused(send):
         RobustPCA(svd_solver="fbpca").fit(X)
     with pytest.raises(ValueError, match="infinity"):
         RobustPCA().fit(abs(X) * np.inf)
+    with pytest.raises(ValueError, match="Complex"):
+        robust_pca(send(L + 1j))
     for fitted, given in (X, L), (L + S, X):
         model = RobustPCA().fit(fitted)
         for method in ("transform", "inverse_transform", "decompose", "score_samples"):
@@ -142,20 +144,37 @@ def test_scikit_learn_checks(monkeypatch, check):
     check("RobustPCA", RobustPCA(), "array_api_strict")
 
 
-def test_gradients_are_not_recorded(monkeypatch):
-    torch = pytest.importorskip("torch")
+@pytest.fixture
+def torch(monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")
     with config_context(array_api_dispatch=True):
-        model = RobustPCA().fit(torch.tensor(L + S, requires_grad=True))
-    assert not model.low_rank_.requires_grad
+        yield pytest.importorskip("torch")
 
 
-def test_coarse_products_do_not_spoil_the_result(monkeypatch):
-    torch = pytest.importorskip("torch")
-    if not torch.cuda.is_available():
+def test_gradients_are_not_recorded_and_sparse_tensors_are_refused(torch):
+    X = torch.tensor(L + S, requires_grad=True)
+    model = RobustPCA().fit(X)
+    assert not any(it.requires_grad for it in (model.low_rank_, model.transform(X), *robust_pca(X)))
+    with pytest.raises(TypeError, match="to_dense"):
+        model.transform(X.to_sparse())
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_coarse_products_do_not_spoil_the_result(torch, request, device):
+    if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
+    torch.set_float32_matmul_precision("high")
+    request.addfinalizer(partial(torch.set_float32_matmul_precision, "highest"))
+    X = torch.tensor(L + S, dtype=torch.float32, device=device)
+    with torch.autocast("cpu"):
+        model = RobustPCA().fit(X)
+        parts = model.low_rank_, model.decompose(X)[0], model.inverse_transform(model.transform(X))
+    assert max(error(fetch(it, X), L) for it in parts) < 1e-4
+
+
+def test_a_device_without_double_precision_is_refused(monkeypatch):
+    strict = pytest.importorskip("array_api_strict", "2.6")
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")
-    monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", True)
-    with config_context(array_api_dispatch=True):
-        model = RobustPCA().fit(torch.tensor(L + S, device="cuda"))
-    assert error(to_host(model.low_rank_), L) < 1e-5
+    X = strict.asarray(L.astype(np.float32), device=strict.Device("no_float64"))
+    with config_context(array_api_dispatch=True), pytest.raises(ValueError, match="double"):
+        RobustPCA().fit(X)

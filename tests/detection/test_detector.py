@@ -13,11 +13,13 @@ from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import estimator_checks as checks
 
 from sklearn_ece285 import ImageResizer, SignCNNClassifier, SignDetector
-from sklearn_ece285._boxes import overlaps
+from sklearn_ece285._boxes import overlaps, sizes
 from sklearn_ece285.datasets import load_gtsdb, make_road_scenes, make_road_signs
 from sklearn_ece285.metrics import average_precisions, mean_average_precision
 from sklearn_ece285.neural_network._detection._naming import crops_for
@@ -78,8 +80,14 @@ def test_every_form_of_a_scene_gives_the_same_boxes(detector, unseen, tmp_path):
         image.astype(np.uint16) * 257,
         np.asfortranarray(image),
     ]
-    forms += [opaque, Image.fromarray(image), tmp_path / "a.png", str(tmp_path / "b.png")]
-    expected, *others = detector.predict(pd.Series([image, *forms], index=range(9, 0, -1)))
+    forms += [
+        image.astype(np.uint16),
+        opaque,
+        Image.fromarray(image),
+        tmp_path / "a.png",
+        str(tmp_path / "b.png"),
+    ]
+    expected, *others = detector.predict(pd.Series([image, *forms], index=range(10, 0, -1)))
     assert len(expected) > 1
     for found in others:
         assert_array_equal(found, expected)
@@ -93,6 +101,7 @@ def test_the_settings_of_prediction_need_no_new_fit(detector, unseen):
     assert sum(count(threshold=0)) > usual > sum(count(threshold=1)) == 0
     assert sum(count(max_overlap=1)) > usual
     assert max(count(max_detections=1)) == 1
+    assert sum(count(max_detections=np.uint8(64))) == usual
 
 
 def test_mining_removes_false_alarms(small, scenes, unseen):
@@ -177,6 +186,26 @@ def test_crops_take_the_form_that_a_frozen_classifier_was_fitted_on(change, sett
     assert_allclose(crops_for(frozen, Scene(0, np.vstack(X)), boxes, 0), change(X), rtol=1e-5)
 
 
+@pytest.mark.parametrize("change", [lambda X: X / 128 - 1, lambda X: X / 60 - 2, lambda X: X * 16])
+def test_a_frozen_classifier_of_an_unknown_scale_is_refused(change):
+    X = np.random.default_rng(0).integers(256, size=(4, 8, 10, 3))
+    network = SignCNNClassifier((1,), dense_units=(), convs_per_block=1, epochs=1)
+    with pytest.raises(ValueError, match="Pass a pipeline"):
+        SignDetector(FrozenEstimator(network.fit(change(X), [0, 1, 0, 1]))).fit([IMAGE], [BOX])
+
+
+def test_margin_and_max_size_take_effect(small):
+    image, boxes = np.zeros((200, 200)), [[40, 40, 60, 60, 0], [90, 90, 110, 110, 1]]
+    image[40:60, 40:60] = image[90:110, 90:110] = 1
+    bright = FunctionTransformer(lambda crops: crops.mean((1, 2, 3))[:, None] / 255)
+    settings = {"steps": 1, "mining_rounds": 0}
+    detector = small(classifier=make_pipeline(bright, GaussianNB()), **settings)
+    detector.set_params(margin=0.5, max_size=25).fit([image], [boxes])
+    assert_allclose(detector.classifier_[-1].theta_, 1 / 4, atol=0.01)
+    windows, _ = detector._search.candidates(detector._scanner, Scene(0, image), None, -99, 500)
+    assert 20 < sizes(windows).max() < 25
+
+
 def test_a_frozen_classifier_that_does_not_suit_is_named(small, scenes):
     def fit(labels):
         guesser = DummyClassifier().fit(np.zeros((len(labels), 1)), labels)
@@ -215,6 +244,8 @@ def test_a_bad_box_names_its_scene(detector, scenes, tmp_path, boxes, message):
     with pytest.raises(ValueError, match=message) as raised:
         refitted.fit([scenes.images[0], tmp_path / "bad.png"], [[[0, 0, 144, 96, 0]], boxes])
     assert f"scene 1 ({tmp_path / 'bad.png'})" in str(raised.value)
+    with pytest.raises(ValueError, match=f"scene 1.*{message}"):
+        detector.score(scenes.images[:2], [[[0, 0, 144, 96, 0]], boxes])
     assert all(value is vars(detector)[name] for name, value in vars(refitted).items())
 
 
@@ -228,6 +259,7 @@ IMAGE, BOX = np.zeros((40, 40, 3), np.uint8), [[5, 5, 25, 25, 0]]
         ([IMAGE], [BOX, BOX], {}, "each of the 1 scenes"),
         ([IMAGE], None, {}, "each of the 1 scenes"),
         (IMAGE, BOX, {}, "one colour image"),
+        ([IMAGE + np.uint16(1000)], [BOX], {}, "run from 1000"),
         ([IMAGE - 100.0], [BOX], {}, "run from -100"),
         ([IMAGE], [[[0.1, 0.1, 0.5, 0.5, 0]]], {}, "not shares"),
         ([IMAGE], [BOX], {"min_size": 30, "max_size": 20}, "max_size"),

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import precision_recall_curve
 
@@ -18,6 +19,11 @@ def test_a_case_worked_out_on_paper():
     assert mean_average_precision(true, found) == pytest.approx(0.25)
     together = average_precisions(true, found, categories={"both": {1, 2}, "absent": [9]})
     assert together == pytest.approx({"both": (1 + 1 + 3 / 5) / 4})
+
+
+def test_a_table_is_read_by_its_headings():
+    true = [pd.DataFrame({"class": [1], "xmin": [20], "xmax": [30], "ymin": [0], "ymax": [10]})]
+    assert average_precisions(true, [[[*B, 1, 0.5]]], categories={"stop": 1}) == {"stop": 1}
 
 
 def test_the_overlap_must_be_reached():

@@ -89,17 +89,45 @@ def test_mixed_sizes_paths_and_text_labels(tmp_path):
     assert np.mean(model.predict(X_new) == names[y_new]) > 0.95
 
 
-@pytest.mark.parametrize("ignore_label", [255, [255, -1], np.nan])
+@pytest.mark.parametrize("ignore_label", [255, {255, -1}, np.nan])
 def test_ignored_pixels_teach_nothing_and_score_nothing(ignore_label):
-    rng = np.random.default_rng(0)
-    scribbles = np.where(rng.random(y.shape) < 0.9, rng.choice(np.ravel(ignore_label), y.shape), y)
-    scribbles[0] = np.ravel(ignore_label)[0]
+    rng, marks = (
+        np.random.default_rng(0),
+        np.ravel(sorted(ignore_label) if isinstance(ignore_label, set) else ignore_label),
+    )
+    scribbles = np.where(rng.random(y.shape) < 0.9, rng.choice(marks, y.shape), y)
+    scribbles[0] = marks[0]
     model = small(ignore_label=ignore_label).fit(X, scribbles)
     assert model.classes_.tolist() == [0, 1, 2]
     assert model.score(X_new, y_new) > 0.85
     known = scribbles == y
     expected = jaccard_score(y[known], model.predict(X)[known], average="macro")
     assert model.score(X, scribbles) == pytest.approx(expected)
+
+
+def test_labels_that_cannot_match_are_named(model):
+    with pytest.raises(ValueError, match="cannot match"):
+        small(ignore_label="2").fit(X, y)
+    with pytest.warns(UserWarning, match=r"labels \[100, 200\]"):
+        model.score(X, y * 100)
+
+
+def test_the_scale_of_each_channel_does_not_matter():
+    scaled = [
+        np.r_[X, X_new] * scale + offset for scale, offset in [(1.0, 0), ([1, 1e3, 0.01], 50)]
+    ]
+    first, second = (
+        small(epochs=1, precision="float32").fit(it[:40], y).predict_proba(it[40:]) for it in scaled
+    )
+    assert_allclose(first, second, atol=0.02)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_grey_file_is_its_array(tmp_path, dtype):
+    grey = X[..., 0].astype(dtype)
+    Image.fromarray(grey[0]).save(tmp_path / "a.png")
+    model = small(epochs=1).fit(grey, y)
+    assert_array_equal(model.predict_proba([tmp_path / "a.png"]), model.predict_proba(grey[:1]))
 
 
 def test_a_rare_class_is_learnt_from_grey_images():
@@ -128,11 +156,14 @@ def test_class_weights_set_the_odds_where_pixels_say_nothing(class_weight, share
     [
         {"random_state": 1},
         {"epochs": 2},
-        {"patch_size": 16},
+        {"patch_size": np.uint64(16)},
         {"batch_size": 3},
         {"learning_rate": 0.1},
         {"weight_decay": 5},
         {"augment": False},
+        {"upsampling": "nearest"},
+        {"skip_connections": False},
+        {"convs_per_block": 2},
     ],
     ids=lambda it: next(iter(it)),
 )
@@ -181,6 +212,8 @@ def test_scikit_learn_checks(check):
         (X.transpose(0, 3, 1, 2), y, r"height and width \(3, 27\)"),
         (X, y / 4, "must be classes"),
         (X, np.where(y, y, np.nan), "must be classes"),
+        (X, np.ma.masked_equal(y, 2), "masked"),
+        (X, np.where(y, y, None), "several types"),
         (X, y * 0, "y has 1"),
         (X * np.nan, y, "NaN"),
         ([X[0], X[1, ..., 0]], y[:2], "Image 1 has 1 channels"),
@@ -196,7 +229,13 @@ def test_bad_input_to_fit_is_named(images, labels, message):
 
 
 @pytest.mark.parametrize(
-    ("images", "message"), [(X / 255, "one scale"), (X * 257.0, "one scale"), (X[..., 0], "not 3")]
+    ("images", "message"),
+    [
+        (X / 255, "one scale"),
+        ([X[0], X[1] / 255], "one scale"),
+        (X * 257.0, "one scale"),
+        (X[..., 0], "not 3"),
+    ],
 )
 def test_bad_input_to_predict_is_named(model, images, message):
     with pytest.raises(ValueError, match=message):

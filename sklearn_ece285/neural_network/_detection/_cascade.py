@@ -21,6 +21,7 @@ LEAST_LOGIT = -4.0
 _PRIOR = -2.3
 # The judge sees one of any candidates that overlap by more than this.
 _SAME_CANDIDATE = 0.55
+_LEAST_JUDGED = 400
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ def detect(
 ) -> np.ndarray:
     """Return boxes within the scene, each with the logit that it holds a sign, best first."""
     # A sign draws several candidates, and most candidates are no sign.
-    _, boxes = search.candidates(scanner, scene, search.regions(scene), LEAST_LOGIT, 4 * most)
+    judged = max(4 * most, _LEAST_JUDGED)
+    _, boxes = search.candidates(scanner, scene, search.regions(scene), LEAST_LOGIT, judged)
     first = examine(judge, scene, boxes)
     first = first[first[:, 4] > LEAST_LOGIT]
     boxes = examine(judge, scene, first)

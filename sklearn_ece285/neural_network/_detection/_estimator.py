@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from numbers import Integral, Real
 from typing import Any, Self
@@ -45,13 +45,13 @@ class SignDetector(Estimator):
     boxes, overlaps are suppressed, and a classifier names what is left. Both networks learn from
     the mistakes that the search makes on the training scenes, so label every sign in them.
 
-    A scene is a path, a Pillow image, or a grey or RGB array: 0–255, floats in 0–1, or uint16.
+    A scene is a path, a Pillow image, or a grey or RGB array: 0–255, floats in 0–1, or 16 bits.
     Scenes may differ in size. Paths are read when needed, and so take no memory.
 
     Parameters
     ----------
     classifier : estimator, default=None
-        Names the signs. A clone is fitted on the 32×32 crops of the training boxes, and None
+        Names the signs. A clone is fitted on the boxes' crops, an (n, 32, 32, 3) array, and None
         means ``SignCNNClassifier()``. Pass one that is already fitted, on more crops, in
         :class:`~sklearn.frozen.FrozenEstimator`.
     search : {"sliding_window", "proposals"}, default="sliding_window"
@@ -184,12 +184,9 @@ class SignDetector(Estimator):
         labels, seed = every[:, 4].astype(int), draw_seed(self.random_state)
         plan, classifier = self._plan(every), self._new_classifier(labels, seed)
         trainer, crops = Trainer(plan, items, signs, np.random.default_rng(seed)), []
-        with progress(self.verbose, "Reading", len(items), "scene") as advance:
-            for index, (item, boxes) in enumerate(zip(items, signs, strict=True)):
-                scene = Scene(index, item)
-                trainer.add(scene, check_boxes(boxes, scene_name(index, item), size=scene.size))
-                crops.append(crops_for(classifier, scene, boxes, self.margin))
-                advance()
+        for scene, boxes in zip(self._scenes(items, signs, "Reading"), signs, strict=True):
+            trainer.add(scene, boxes)
+            crops.append(crops_for(classifier, scene, boxes, self.margin))
         if isinstance(classifier, FrozenEstimator):
             _check_names(classifier, np.concatenate(crops), labels)
         elif classifier is not None:
@@ -216,14 +213,7 @@ class SignDetector(Estimator):
         boxes : list of arrays of shape (k, 6)
             Left, top, right, bottom, class, and the probability of a sign, best first.
         """
-        check_is_fitted(self)
-        self._validate_params()
-        items, found = as_list(X), []
-        with progress(self.verbose, "Searching", len(items), "scene") as advance:
-            for index, item in enumerate(items):
-                found.append(self._find(Scene(index, item)))
-                advance()
-        return found
+        return self._search_all(as_list(X), None)
 
     def score(self, X: Any, y: Any) -> float:
         """Return the mean average precision over the classes in ``y``, at an overlap of 0.5.
@@ -231,11 +221,28 @@ class SignDetector(Estimator):
         :func:`~sklearn_ece285.metrics.mean_average_precision` has more options.
         """
         items = as_list(X)
-        return mean_average_precision(_check_signs(items, y), self.predict(items))
+        signs = _check_signs(items, y)
+        return mean_average_precision(signs, self._search_all(items, signs))
+
+    def _search_all(self, items: list[Any], signs: list[np.ndarray] | None) -> list[np.ndarray]:
+        check_is_fitted(self)
+        self._validate_params()
+        return [self._find(scene) for scene in self._scenes(items, signs, "Searching")]
+
+    def _scenes(
+        self, items: list[Any], signs: list[np.ndarray] | None, title: str
+    ) -> Iterator[Scene]:
+        with progress(self.verbose, title, len(items), "scene") as advance:
+            for index, item in enumerate(items):
+                scene = Scene(index, item)
+                if signs is not None:
+                    check_boxes(signs[index], scene_name(index, item), size=scene.size)
+                yield scene
+                advance()
 
     def _find(self, scene: Scene) -> np.ndarray:
         networks = self._scanner, self._judge
-        boxes = detect(self._search, *networks, scene, self.max_overlap, self.max_detections)
+        boxes = detect(self._search, *networks, scene, self.max_overlap, int(self.max_detections))
         boxes = boxes[expit(boxes[:, 4]) >= self.threshold]
         names = np.full(len(boxes), self.classes_[0])
         if len(boxes) and self.classifier_ is not None:
@@ -247,11 +254,6 @@ class SignDetector(Estimator):
         if self.search == "proposals":
             require("cv2", "proposals")
         usual = float(np.quantile(sizes(signs), 0.02))
-        if sizes(signs).max() < _SMALLEST / 2:
-            raise ValueError(
-                f"The largest box is {sizes(signs).max():.3g} pixels across. Boxes are in pixels, "
-                f"not shares of the scene, and a sign needs about {_SMALLEST:g}."
-            )
         smallest = max(usual, _SMALLEST) if self.min_size == "auto" else float(self.min_size)
         largest = math.inf if self.max_size is None else float(self.max_size)
         if largest < smallest:
@@ -320,7 +322,13 @@ def _check_signs(items: list[Any], y: Any) -> list[np.ndarray]:
     if not hasattr(y, "__len__") or len(y) != len(items):
         raise ValueError(f"y must have an array of boxes for each of the {len(items)} scenes.")
     pairs = enumerate(zip(items, y, strict=True))
-    return [check_boxes(boxes, scene_name(index, item)) for index, (item, boxes) in pairs]
+    signs = [check_boxes(boxes, scene_name(index, item)) for index, (item, boxes) in pairs]
+    if 0 < (largest := sizes(np.concatenate(signs)).max(initial=0)) < _SMALLEST / 2:
+        raise ValueError(
+            f"The largest box is {largest:.3g} pixels across. Boxes are in pixels, not shares of "
+            f"the scene, and a sign needs about {_SMALLEST:g}."
+        )
+    return signs
 
 
 def _check_names(classifier: Any, crops: np.ndarray, labels: np.ndarray) -> None:

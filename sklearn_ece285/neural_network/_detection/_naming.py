@@ -30,6 +30,12 @@ def crops_for(classifier: Any, scene: Scene, boxes: np.ndarray, margin: float) -
             "needs one fitted on grey or colour images."
         )
     crops = scene.crops(boxes, tuple(shape)).round()
-    brightest = network._peaks[1]
-    white = 1 if brightest <= 1.5 else 255 if brightest < 1024 else 65535
+    mean, brightest = network._network.statistics[0], network._peaks[1]
+    white = next((it for it in (1, 255, 65535) if it / 8 < brightest <= 1.25 * it), None)
+    if white is None or mean < brightest / 50:
+        raise ValueError(
+            f"The classifier was fitted on pixels that reach {brightest:.4g} and average "
+            f"{mean:.4g}, not on 0-1, 0-255 or 16 bits. Pass a pipeline that takes uint8 crops "
+            "and scales them as it needs."
+        )
     return layout.samples((crops if channels == 3 else crops @ LUMA[:, None]) * (white / 255))

@@ -1,5 +1,6 @@
 """The estimator: validates, calls the training loop, and stores the result."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -28,7 +29,7 @@ _COUNT = Interval(Integral, 1, None, closed="left")
 _EPOCHS, _LEAST_STEPS = 10, 300
 # A step takes about this many pixels, in so many patches.
 _STEP_PIXELS, _STEP_PATCHES = 51_200, (2, 16)
-# The pixels' mean and spread are taken from about this many in each image.
+# Each channel's mean and spread are taken from about this many in each image.
 _SAMPLE = 1000
 # The coarsest of so many levels has one pixel for 128×128.
 _MOST_LEVELS = 8
@@ -39,7 +40,7 @@ class FCNSegmenter(Estimator):
 
     It samples down by max pooling and then up again. ``X`` is (n, h, w, c) or (n, h, w), or a list
     of such images or their paths, in any sizes. Those to predict may have other sizes than those
-    in ``fit``. Pixels may have any dtype and scale, the same in fit and prediction.
+    in ``fit``. Each channel may have any scale, the same in fit and prediction.
 
     Parameters
     ----------
@@ -169,7 +170,7 @@ class FCNSegmenter(Estimator):
         self.n_channels_, self._peaks = images[0].shape[2], _peaks(images)
         hourglass, rng = self._hourglass(), np.random.default_rng(draw_seed(self.random_state))
         weights = self._class_weights(labels)
-        patches = Patches(images, labels, weights, self.patch_size, self.augment, rng)
+        patches = Patches(images, labels, weights, int(self.patch_size), self.augment, rng)
         lesson, usual = patches.lesson(), np.clip(_STEP_PIXELS // patches.area, *_STEP_PATCHES)
         size = int(usual if self.batch_size == "auto" else self.batch_size)
         _require_room(hourglass, size * patches.area)
@@ -182,8 +183,12 @@ class FCNSegmenter(Estimator):
             self.precision,
             self.verbose,
         )
-        sample = np.concatenate([rng.choice(it.ravel(), _SAMPLE) for it in images], dtype=float)
-        figures = sample.mean(), sample.std() or 1.0, 1.0
+        sample = np.concatenate(
+            [it[tuple(rng.integers(it.shape[:2], size=(_SAMPLE, 2)).T)] for it in images],
+            dtype=float,
+        )
+        spreads = sample.std(0)
+        figures = [sample.mean(0), np.where(spreads > 0, spreads, 1), np.ones_like(spreads)]
         network = Network.untrained(hourglass, recipe.policy(), figures, rng)
         self._network, self.history_ = train(network, lesson, recipe, rng)
         return self
@@ -216,13 +221,18 @@ class FCNSegmenter(Estimator):
                 )
         if not both:
             raise ValueError("Every pixel of y is ignored, so there is nothing to score.")
+        if unknown := both.keys() - self.classes_.tolist():
+            warnings.warn(
+                f"y has the labels {sorted(unknown)[:5]}, which fit did not see.", stacklevel=2
+            )
         return float(np.mean([shared[it] / (both[it] - shared[it]) for it in both]))
 
     def _paint(
         self, X: Any, answer: Callable[[np.ndarray], np.ndarray], dtype: Any, depth: tuple[int, ...]
     ) -> Any:
         images = check_images(X, self.n_channels_)
-        check_peak(_peaks(images)[1], any(it.dtype.kind == "f" for it in images), self._peaks)
+        for image in images:
+            check_peak(_peaks([image])[1], image.dtype.kind == "f", self._peaks)
         shapes = [(*it.shape[:2], *depth) for it in images]
         needed = sum(int(np.prod(it)) for it in shapes) * np.dtype(dtype).itemsize
         require_memory(needed, "The result", "Predict fewer images at a time.")

@@ -36,7 +36,8 @@ class Hourglass:
             return values
 
         pixels = keras.Input((None, None, self.channels), dtype="float32", name="pixels")
-        values, finer = Standardization(False, dtype="float32", name="standardize")(pixels), []
+        standardize = Standardization(False, self.channels, dtype="float32", name="standardize")
+        values, finer = standardize(pixels), []
         pooling = {"padding": "same", "data_format": "channels_last", "dtype": dtype}
         for k, filters in enumerate(self.filters):
             if k:

@@ -1,31 +1,38 @@
 """Checks of the images and label maps that the caller passes to the segmenter."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
-from ..._images import as_list, pixels_of
+from ..._images import as_list, read_planes
 
-# A map with more is a photograph, or was smoothed or saved as JPEG.
+# The targets of a step hold a number for each pixel and class.
 _MOST_CLASSES = 2**12
 
 
 def check_images(X: Any, channels: int | None = None) -> list[np.ndarray]:
     """Return (h, w, c) arrays that all have one number of channels."""
-    images = []
-    for index, item in enumerate(as_list(X)):
-        # A file is a photograph, but an array may have any channels, none of them opacity.
-        image = (
-            np.asarray(item)
-            if np.ndim(item) and not hasattr(item, "getbands")
-            else pixels_of(index, item)
-        )
+    items = as_list(X)
+    # A file is a photograph, but an array may have any channels, none of them opacity.
+    is_file = [isinstance(it, str | os.PathLike | Image.Image) for it in items]
+    images = [
+        read_planes(it) if file else np.asarray(it) for it, file in zip(items, is_file, strict=True)
+    ]
+    if not channels and any(
+        file and it.shape[2] == 3 for it, file in zip(images, is_file, strict=True)
+    ):
+        channels = 3
+    for index, image in enumerate(images):
+        if is_file[index] and channels == 3 and image.dtype == np.uint8:
+            image = np.broadcast_to(image, (*image.shape[:2], 3))
         image = image[..., None] if image.ndim == 2 else image
         if image.ndim != 3 or not image.size or image.dtype.kind not in "buif":
             raise ValueError(
                 f"Image {index} must be numbers of shape (h, w) or (h, w, c). It has shape "
-                f"{np.shape(item)} and dtype {image.dtype}."
+                f"{image.shape} and dtype {image.dtype}."
             )
         if image.dtype.kind == "f" and not np.isfinite(image).all():
             raise ValueError(f"Image {index} contains NaN or infinity.")
@@ -34,7 +41,7 @@ def check_images(X: Any, channels: int | None = None) -> list[np.ndarray]:
             raise ValueError(
                 f"Image {index} has {image.shape[2]} channels on its last axis, not {channels}."
             )
-        images.append(image)
+        images[index] = image
     return images
 
 
@@ -45,6 +52,11 @@ def check_maps(y: Any, images: Sequence[np.ndarray]) -> list[np.ndarray]:
     maps = []
     for index, (item, image) in enumerate(zip(y, images, strict=True)):
         labels = np.asarray(item)
+        if np.ma.is_masked(item) or (labels.dtype == object and len({*map(type, labels.flat)}) > 1):
+            raise ValueError(
+                f"The labels of image {index} are masked, or of several types. Give unlabelled "
+                "pixels a label of their own, and pass it as ignore_label."
+            )
         labels = labels[..., 0] if labels.shape[2:] == (1,) else labels
         if labels.shape != image.shape[:2]:
             raise ValueError(
@@ -56,7 +68,14 @@ def check_maps(y: Any, images: Sequence[np.ndarray]) -> list[np.ndarray]:
 
 
 def is_ignored(labels: np.ndarray, ignore_label: Any) -> np.ndarray:
-    ignored = np.atleast_1d([] if ignore_label is None else ignore_label)
+    is_set = isinstance(ignore_label, set | frozenset)
+    ignored = np.atleast_1d(
+        [] if ignore_label is None else list(ignore_label) if is_set else ignore_label
+    )
+    if ignored.size and isinstance(ignored.flat[0], str) != isinstance(labels.flat[0], str):
+        raise ValueError(
+            f"ignore_label={ignore_label!r} cannot match labels such as {labels.flat[0]!r}."
+        )
     found = np.isin(labels, ignored)
     if labels.dtype.kind == ignored.dtype.kind == "f" and np.isnan(ignored).any():
         found |= np.isnan(labels)

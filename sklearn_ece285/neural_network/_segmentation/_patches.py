@@ -29,6 +29,9 @@ class Patches:
     ) -> None:
         self._images, self._labels, self._augment = images, labels, augment
         self._weights = np.r_[weights, 0].astype(np.float32)
+        self._targets = (
+            np.eye(len(weights) + 1, len(weights), dtype=np.float32) * self._weights[:, None]
+        )
         largest = np.max([it.shape for it in labels], axis=0)
         self._shape = np.minimum(side, largest)
         self.area = int(self._shape.prod())
@@ -68,9 +71,7 @@ class Patches:
             labels[k, places[0] >= size[0]] = labels[k, :, places[1] >= size[1]] = (
                 len(self._weights) - 1
             )
-        count = len(self._weights)
-        table = np.eye(count, count - 1, dtype=np.float32) * self._weights[:, None]
-        return images, table.take(labels, 0)
+        return images, self._targets.take(labels, 0)
 
     def _places(
         self, which: int, is_aimed: int, zoom: float, rng: np.random.Generator
