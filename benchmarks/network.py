@@ -18,6 +18,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import Measurement, Table, _memory_mb, measure
+from joblib.externals.loky import get_reusable_executor
 from PIL import Image
 from sklearn.ensemble import VotingClassifier
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold
@@ -129,6 +130,7 @@ def larger(options):
         return VotingClassifier(networks, voting="soft", n_jobs=2).fit(X, y)
 
     def assess(pair):
+        get_reusable_executor().shutdown()  # the harness would leave its workers behind
         alone = [f"{it.score(X_test, y_test):.5f}" for it in pair.estimators_]
         return {"accuracy": pair.score(X_test, y_test), "alone": ",".join(alone)}
 

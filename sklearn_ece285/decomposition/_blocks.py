@@ -36,6 +36,7 @@ class Block:
     """Some rows of the data ``X`` and of the state, and the rows' scores: ``L = scores @ Vᵀ``."""
 
     kernels: Any = _kernels
+    product: Any = staticmethod(np.dot)  # (left, right, out)
     data: np.ndarray
     state: np.ndarray
     scores: np.ndarray
@@ -61,9 +62,6 @@ class Block:
     def room(self, purpose: str, columns: int, dtype: Any) -> Any:
         """Return memory for a temporary with these rows, good until the next for its purpose."""
         return np.empty((len(self.source), columns), dtype)
-
-    def product(self, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> np.ndarray:
-        return np.dot(left, right, out=out)
 
     def operand(self, step: np.ndarray) -> np.ndarray:
         """Return these rows of the matrix whose singular values are to be shrunk."""
@@ -105,6 +103,7 @@ class Blocks(ABC):
 
     where: str
     allows_single = True
+    eigh: Any = staticmethod(eigh)  # for problems that may be of the order of the columns
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.shape = tuple(shape)
@@ -138,10 +137,6 @@ class Blocks(ABC):
         """Hold the data and the state in ``dtype``. A new state starts at zero or at the data."""
         self.dtype = dtype
         self.sum(_load, dtype, start_at_data)
-
-    def eigh(self, gram: np.ndarray, *, frugal: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Solve an eigenproblem that may be of the order of the columns."""
-        return eigh(gram, frugal=frugal)
 
     def top_eigenvalue(self, gram: np.ndarray) -> float:
         n = len(gram)

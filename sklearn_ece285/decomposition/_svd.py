@@ -42,7 +42,7 @@ class Spectrum(NamedTuple):
 
     @classmethod
     def of_squares(cls, squares: np.ndarray, vectors: np.ndarray) -> "Spectrum":
-        return cls(np.sqrt(np.maximum(squares[::-1], 0)), vectors[:, ::-1])
+        return cls(np.sqrt(np.maximum(squares, 0.0))[::-1], vectors[:, ::-1])
 
 
 def symmetric_spectrum(gram: np.ndarray) -> Spectrum:

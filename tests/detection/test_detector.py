@@ -241,12 +241,13 @@ def test_a_frozen_classifier_that_does_not_suit_is_named(small, scenes):
 def test_a_bad_box_names_its_scene(detector, scenes, tmp_path, boxes, message):
     Image.fromarray(scenes.images[1]).save(tmp_path / "bad.png")
     refitted = copy.copy(detector)
+    before = dict(vars(refitted))
     with pytest.raises(ValueError, match=message) as raised:
         refitted.fit([scenes.images[0], tmp_path / "bad.png"], [[[0, 0, 144, 96, 0]], boxes])
     assert f"scene 1 ({tmp_path / 'bad.png'})" in str(raised.value)
     with pytest.raises(ValueError, match=f"scene 1.*{message}"):
         detector.score(scenes.images[:2], [[[0, 0, 144, 96, 0]], boxes])
-    assert all(value is vars(detector)[name] for name, value in vars(refitted).items())
+    assert all(value is before[name] for name, value in vars(refitted).items())
 
 
 IMAGE, BOX = np.zeros((40, 40, 3), np.uint8), [[5, 5, 25, 25, 0]]

@@ -30,9 +30,9 @@ def crops_for(classifier: Any, scene: Scene, boxes: np.ndarray, margin: float) -
             "needs one fitted on grey or colour images."
         )
     crops = scene.crops(boxes, tuple(shape)).round()
-    mean, brightest = network._network.statistics[0], network._peaks[1]
+    (mean, spread), brightest = network._network.statistics[:2], network._peaks[1]
     white = next((it for it in (1, 255, 65535) if it / 8 < brightest <= 1.25 * it), None)
-    if white is None or mean < brightest / 50:
+    if white is None or mean < spread / 4:  # centred
         raise ValueError(
             f"The classifier was fitted on pixels that reach {brightest:.4g} and average "
             f"{mean:.4g}, not on 0-1, 0-255 or 16 bits. Pass a pipeline that takes uint8 crops "
