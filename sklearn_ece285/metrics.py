@@ -26,7 +26,7 @@ def average_precisions(
     y_pred: Sequence[Any],
     *,
     min_overlap: float = 0.5,
-    categories: Mapping[Any, Collection[int]] | None = None,
+    categories: Mapping[Any, Collection[int] | int] | None = None,
 ) -> dict[Any, float]:
     """Return the average precision of each class that has a true box.
 
@@ -67,7 +67,7 @@ def average_precisions(
     groups: dict[Any, list[int]] = {label: [label] for label in sorted(present)}
     if categories is not None:
         groups = {
-            name: [it] if isinstance(it, int | np.integer) else list(it)
+            name: list(it) if isinstance(it, Collection) else [it]
             for name, it in categories.items()
         }
 
@@ -86,7 +86,7 @@ def mean_average_precision(
     y_pred: Sequence[Any],
     *,
     min_overlap: float = 0.5,
-    categories: Mapping[Any, Collection[int]] | None = None,
+    categories: Mapping[Any, Collection[int] | int] | None = None,
 ) -> float:
     """Return the mean of :func:`average_precisions`, which takes the same arguments.
 

@@ -70,6 +70,17 @@ def beside(value: Any, X: Any) -> Any:
     return namespace(X).asarray(np.array(value, order="C"), device=X.device)
 
 
+def unwrapped(X: Any) -> Any:
+    """Return a CPU tensor as a NumPy view, which the compiled loops take. Leave anything else."""
+    is_shared = is_foreign(X) and array_api_compat.is_torch_array(X) and X.is_cpu
+    return X.numpy(force=True) if is_shared else X
+
+
+def rewrapped(result: Any, X: Any) -> Any:
+    """Return a result for ``unwrapped(X)`` as an array of the kind of ``X``, without a copy."""
+    return namespace(X).asarray(result, device=X.device)
+
+
 def packed(X: Any, dtype: type) -> Any:
     """Return ``X`` row after row in memory, in the precision of a NumPy ``dtype``."""
     if not is_foreign(X):

@@ -23,7 +23,7 @@ from .._cluster import is_dask, map_rows
 from .._compile import read_only
 from .._extras import require
 from .._threads import checkpoint, row_blocks, team
-from ._device import beside, double, is_foreign, namespace, packed, to_host
+from ._device import beside, double, is_foreign, namespace, packed, rewrapped, to_host, unwrapped
 from ._entrywise import choose, greater, keep, lesser
 from ._interior import refine
 from ._row_steps import BOUND, CEILING, STRETCH, first_operand, iterate
@@ -90,7 +90,7 @@ def size_range(X: np.ndarray) -> np.ndarray:
         lazy = map_rows(_sizes, X[:, :: -(-X.shape[1] // _SIZE_SAMPLE)])
         some, largest = require("dask", "dask").compute(lazy[:: len(X) // 10**6 + 1], lazy.max())
         return np.array([np.sort(some)[len(some) // 2], largest])
-    sizes = np.sort(to_host(_all_sizes(X)))
+    sizes = np.sort(to_host(_all_sizes(unwrapped(X))))
     return np.array([sizes[len(sizes) // 2], sizes[-1]])
 
 
@@ -162,6 +162,9 @@ def _solve(X: Any, rows: Any, model: Model) -> tuple[Any, int]:
 
 def project(X: Any, model: Model) -> tuple[Any, int]:
     """Return the rows' coordinates, and how many rows did not converge."""
+    if (shared := unwrapped(X)) is not X:
+        coordinates, failed = project(shared, Model(*map(unwrapped, model)))
+        return rewrapped(coordinates, X), failed
     xp, basis = namespace(X), packed(model.basis, np.float64)
     coordinates = xp.zeros((X.shape[0], basis.shape[0]), dtype=xp.float64, device=X.device)
     if 0 in coordinates.shape:

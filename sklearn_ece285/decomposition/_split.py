@@ -19,7 +19,17 @@ from .._parameters import Interval, validate_params
 from .._progress import progress
 from .._threads import team
 from ._blocks import Blocks, RowBlocks
-from ._device import beside, dispatches, is_foreign, namespace, plain, precision, screened
+from ._device import (
+    beside,
+    dispatches,
+    is_foreign,
+    namespace,
+    plain,
+    precision,
+    rewrapped,
+    screened,
+    unwrapped,
+)
 from ._on_cluster import ClusterBlocks
 from ._on_device import DeviceBlocks
 from ._pursuit import Settings, pursue
@@ -76,6 +86,7 @@ def split(
     verbose: int = 0,
 ) -> Split:
     """Solve the pursuit for a finite or NaN matrix. The result is float32 unless X is float64."""
+    given, X = X, unwrapped(X)
     wide = X.shape[0] < X.shape[1]
     dtype = precision(X)
     least, most = _ITERATION_RANGE
@@ -105,6 +116,10 @@ def split(
         else:
             del blocks  # their scores make room for the basis
             basis = beside((vectors @ turn).astype(dtype, copy=False), X)
+    if X is not given:
+        parts = solution.low_rank, solution.sparse, basis
+        low_rank, sparse, basis = (rewrapped(it, given) for it in parts)
+        solution = replace(solution, low_rank=low_rank, sparse=sparse)
     _warn_unless_converged(solution, settings)
     return Split(solution, basis.T, settings.lam, settings.tau)
 

@@ -20,7 +20,7 @@ from ._inputs import check_images, check_training_set, counts, encode_groups, we
 from ._losses import cross_entropy
 from ._network import Network
 from ._pixels import Layout, blocks, check_scale, compact, peaks, pixel_figures
-from ._samples import hold_out, merge_repeats
+from ._samples import by_content, hold_out, merge_repeats
 from ._training import (
     Batch,
     History,
@@ -304,8 +304,11 @@ class SignCNNClassifier(ClassifierMixin, Estimator):
         check_is_fitted(self)
         X = check_images(self, X, self._layout.given)
         check_scale(X, self._peaks, self._layout)
-        logits = self._current_network().outputs(self._layout.batches(X))
-        return log_softmax(logits, axis=1)
+        # On some CPUs rounding depends on the place in a batch, so the order given must not set it.
+        orders = [rows.start + by_content(X[rows]) for rows in blocks(X)]
+        batches = (self._layout.images(X[it]).astype(np.float32, order="C") for it in orders)
+        logs = log_softmax(self._current_network().outputs(batches), axis=1)
+        return logs[np.argsort(np.concatenate(orders))]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return float32 probabilities, with a column for each of ``classes_``."""

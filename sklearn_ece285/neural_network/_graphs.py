@@ -6,7 +6,8 @@ takes a dozen for each variable. Importing this module loads TensorFlow.
 """
 
 import math
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import Any
 
 import keras
@@ -14,7 +15,8 @@ import numpy as np
 import tensorflow as tf
 
 from ._losses import Loss
-from ._runtime import building
+from ._onednn import in_pairs, with_onednn
+from ._runtime import building, is_slow_on_one_image, leaves_onednn_idle
 
 MOMENTUM = 0.9
 SQUARE_MOMENTUM = 0.99
@@ -36,10 +38,16 @@ def unflatten(vector: Any, variables: list[Any]) -> list[Any]:
     return [tf.reshape(piece, it.shape) for piece, it in zip(pieces, variables, strict=True)]
 
 
-def _trace(function: Any, *shapes: Any) -> Any:
+def _trace(function: Any, *shapes: Any, renamed: bool = False) -> Any:
     specs = [it if isinstance(it, tf.TensorSpec) else tf.TensorSpec(it) for it in shapes]
     with building:
-        return tf.function(function, autograph=False).get_concrete_function(*specs)
+        traced = tf.function(function, autograph=False).get_concrete_function(*specs)
+        if renamed:
+            with suppress(tf.errors.NotFoundError):
+                return tf.function(with_onednn(traced), autograph=False).get_concrete_function(
+                    *specs
+                )
+        return traced
 
 
 class Graphs:
@@ -74,7 +82,9 @@ class Graphs:
             if seed is not None and variable.dtype != "float32":
                 state.append((variable, tf.cast(tf.stack([seed, k]), variable.dtype)))
         with keras.StatelessScope(state) as scope:
-            outputs = self.model(inputs, training=seed is not None)
+            model = partial(self.model, training=seed is not None)
+            paired = is_slow_on_one_image(training=seed is not None)
+            outputs = in_pairs(model, inputs) if paired else model(inputs)
         return outputs, flatten([scope.get_current_value(it) for it in self.fixed])
 
     @cached_property
@@ -121,5 +131,7 @@ class Graphs:
         if (optimizer, loss) not in self._steps:
             batch = self.model.input_shape, self.model.output_shape
             seed = tf.TensorSpec([], tf.int32)
-            self._steps[optimizer, loss] = _trace(step, *[[None]] * 4, *batch, [4], seed)
+            self._steps[optimizer, loss] = _trace(
+                step, *[[None]] * 4, *batch, [4], seed, renamed=leaves_onednn_idle()
+            )
         return self._steps[optimizer, loss]

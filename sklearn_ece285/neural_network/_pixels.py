@@ -1,7 +1,7 @@
 """From the caller's array to the (n, h, w, c) images that a network takes."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -100,10 +100,6 @@ class Layout:
         """Return images that are not shrunk as the caller would give them."""
         stored = np.moveaxis(images, -1, 1) if self.channels_first else images
         return stored.reshape(len(images), *self.given)
-
-    def batches(self, X: np.ndarray) -> Iterator[np.ndarray]:
-        for rows in blocks(X):
-            yield self.images(X[rows]).astype(np.float32, order="C")
 
     def layers(self) -> list[Any]:
         """Return Keras layers that do what :meth:`images` does."""

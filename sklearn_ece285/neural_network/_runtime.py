@@ -14,6 +14,7 @@ from .._threads import thread_count
 building = threading.RLock()
 
 _owner: int | None = None
+_ONEDNN_SWITCH = "TF_ENABLE_ONEDNN_OPTS"
 
 
 @contextmanager
@@ -57,8 +58,8 @@ def start() -> None:
         _owner = os.getpid()
 
 
-def has_fast_bfloat16() -> bool:
-    """Tell whether oneDNN will run bfloat16 natively. Emulated, it is far slower than float32."""
+def _cpu_has(*features: str) -> bool:
+    """Tell whether TensorFlow computes on Linux, on a CPU with any of the features."""
     start()
     import tensorflow as tf
     from llvmlite.binding import get_host_cpu_features
@@ -66,7 +67,28 @@ def has_fast_bfloat16() -> bool:
     return (
         sys.platform == "linux"
         and not tf.config.list_logical_devices("GPU")
-        and os.environ.get("TF_ENABLE_ONEDNN_OPTS", "1").lower() in ("1", "true")
-        and not {"ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA"} & os.environ.keys()
-        and get_host_cpu_features().get("avx512bf16", False)
+        and any(map(get_host_cpu_features().get, features))
     )
+
+
+def _uses_onednn() -> bool:
+    """TensorFlow's default is to use it on CPUs with VNNI."""
+    default = str(_cpu_has("avx512vnni", "avxvnni"))
+    return os.environ.get(_ONEDNN_SWITCH, default).lower() in ("1", "true")
+
+
+def has_fast_bfloat16() -> bool:
+    """Tell whether oneDNN will run bfloat16 natively. Emulated, it is far slower than float32."""
+    is_capped = {"ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA"} & os.environ.keys()
+    return _cpu_has("avx512bf16") and _uses_onednn() and not is_capped
+
+
+def leaves_onednn_idle() -> bool:
+    """Tell whether oneDNN would be quick, and is off only by TensorFlow's default."""
+    return _cpu_has("avx2") and not _uses_onednn() and _ONEDNN_SWITCH not in os.environ
+
+
+def is_slow_on_one_image(*, training: bool) -> bool:
+    """Without AVX-512, oneDNN convolves a batch of one by reference code, 50 times as slowly."""
+    is_used = _uses_onednn() or (training and leaves_onednn_idle())
+    return is_used and _cpu_has("avx2") and not _cpu_has("avx512f")

@@ -5,6 +5,12 @@ import numpy as np
 from ._pixels import blocks
 
 
+def by_content(images: np.ndarray) -> np.ndarray:
+    """Return the order that sorts images by their bytes."""
+    flat = np.ascontiguousarray(images).reshape(len(images), -1)
+    return np.argsort(flat.view(f"V{flat[0].nbytes}")[:, 0], kind="stable")
+
+
 def merge_repeats(
     images: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -13,9 +19,7 @@ def merge_repeats(
     A sample repeated k times and one of weight k then give the same network. The third result
     says which of those rows stands for each sample, or -1 for a sample with no weight.
     """
-    flat = images.reshape(len(images), -1)
-    content = flat.view(f"V{flat[0].nbytes}")[:, 0]
-    order = np.argsort(content, kind="stable")
+    flat, order = images.reshape(len(images), -1), by_content(images)
     order = order[np.argsort(labels[order], kind="stable")]
     order = order[weights[order] > 0]
     new = np.r_[True, np.diff(labels[order]) != 0]

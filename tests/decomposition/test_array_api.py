@@ -15,20 +15,23 @@ from sklearn import config_context
 from sklearn.utils import estimator_checks
 
 from sklearn_ece285 import RobustPCA
-from sklearn_ece285.decomposition import _on_device, _projection, robust_pca
+from sklearn_ece285.decomposition import _on_device, _projection, _split, robust_pca
 from sklearn_ece285.decomposition._device import to_host
 from tests.oracles.pursuit import error, objective, planted, textbook
 
 L, S = planted(420, 80, 3)
 
 
-@pytest.fixture(params=["array_api_strict", "torch cpu", "torch cuda", "cupy"])
+@pytest.fixture(params=["array_api_strict", "torch", "torch cpu", "torch cuda", "cupy"])
 def send(request, monkeypatch):
     """A function that copies an array to the device, with scikit-learn set to leave it there."""
     name, _, device = request.param.partition(" ")
     library = pytest.importorskip(name)
     if device == "cuda" and not library.cuda.is_available():
         pytest.skip("no GPU")
+    if device == "cpu":  # stands in for a GPU, so it may not be read as NumPy's
+        for module in _projection, _split:
+            monkeypatch.setattr(module, "unwrapped", lambda X: X)
     where = {"device": library.Device("device1")} if name == "array_api_strict" else {}
     where = {"device": device} if device else where
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")
@@ -116,8 +119,9 @@ def test_integers_and_a_matrix_of_zeros(send):
 
 def test_what_cannot_run_is_refused(send):
     X = send(L + S)
-    with pytest.raises(ValueError, match="whole matrix"):
-        RobustPCA(svd_solver="fbpca").fit(X)
+    if _split.unwrapped(X) is X:
+        with pytest.raises(ValueError, match="whole matrix"):
+            RobustPCA(svd_solver="fbpca").fit(X)
     with pytest.raises(ValueError, match="infinity"):
         RobustPCA().fit(abs(X) * np.inf)
     with pytest.raises(ValueError, match="Complex"):
@@ -159,10 +163,18 @@ def test_gradients_are_not_recorded_and_sparse_tensors_are_refused(torch):
         model.transform(X.to_sparse())
 
 
+def test_a_cpu_tensor_gets_the_very_answer_of_its_numpy_view(torch):
+    X = torch.tensor(L + S).T[::2]
+    model, local = RobustPCA().fit(X), RobustPCA().fit(X.numpy())
+    assert_array_equal(fetch(model.sparse_, X), local.sparse_)
+    assert_array_equal(fetch(model.transform(X), X), local.transform(X.numpy()))
+
+
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_coarse_products_do_not_spoil_the_result(torch, request, device):
+def test_coarse_products_do_not_spoil_the_result(torch, request, monkeypatch, device):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
+    monkeypatch.setattr(_split, "unwrapped", lambda X: X)
     torch.set_float32_matmul_precision("high")
     request.addfinalizer(partial(torch.set_float32_matmul_precision, "highest"))
     X = torch.tensor(L + S, dtype=torch.float32, device=device)

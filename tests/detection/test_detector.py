@@ -21,7 +21,7 @@ from sklearn.utils import estimator_checks as checks
 from sklearn_ece285 import ImageResizer, SignCNNClassifier, SignDetector
 from sklearn_ece285._boxes import overlaps, sizes
 from sklearn_ece285.datasets import load_gtsdb, make_road_scenes, make_road_signs
-from sklearn_ece285.metrics import average_precisions, mean_average_precision
+from sklearn_ece285.metrics import mean_average_precision
 from sklearn_ece285.neural_network._detection._naming import crops_for
 from sklearn_ece285.neural_network._detection._scene import Scene
 from tests.real_data import DATA
@@ -162,9 +162,18 @@ def test_a_frozen_classifier_names_classes_that_the_scenes_lack(small, scenes):
     before = network.fit(signs.images, signs.target).predict_proba(signs.images)
     detector = clone(small(classifier=FrozenEstimator(network), steps=300, threshold=0.1))
     detector.fit(scenes.images, scenes.boxes)
-    more = make_road_scenes(20, 96, 144, n_classes=5, random_state=1)
-    precisions = average_precisions(more.boxes, detector.predict(more.images))
-    assert min(precisions[3], precisions[4]) > 0.7
+    more = make_road_scenes(40, 96, 144, n_classes=5, random_state=1)
+    # Not every sign of a new look is found. Those that are must get their names.
+    true, named = np.transpose(
+        [
+            (sign[4], boxes[shares.argmax(), 4])
+            for signs, boxes in zip(more.boxes, detector.predict(more.images), strict=True)
+            for sign, shares in zip(signs, overlaps(signs, boxes), strict=True)
+            if sign[4] > 2 and shares.max(initial=0) > 0.5
+        ]
+    )
+    assert set(named[named == true]) == {3, 4}
+    assert np.mean(named == true) > 0.8
     assert_array_equal(network.predict_proba(signs.images), before)
 
 

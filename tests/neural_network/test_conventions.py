@@ -115,3 +115,11 @@ def test_a_forked_process_is_refused_not_hung(signs, small, monkeypatch):
     monkeypatch.setattr("sklearn_ece285.neural_network._runtime._owner", -1)
     with pytest.raises(RuntimeError, match="forked"):
         network.predict(signs.images)
+
+
+@pytest.mark.parametrize("shape", [(37, 3), (23, 9, 9), (41, 12, 12, 3)])
+def test_the_order_of_a_batch_does_not_even_change_the_rounding(small, shape):
+    rng = np.random.default_rng(0)
+    X, order = rng.random(shape), rng.permutation(shape[0])
+    network = small(epochs=1).fit(X, np.arange(len(X)) % 3)
+    assert_array_equal(network.predict_proba(X[order]), network.predict_proba(X)[order])
