@@ -30,7 +30,7 @@ from ._row_steps import BOUND, CEILING, STRETCH, first_operand, iterate
 
 # Past this many iterations, the interior-point method is cheaper.
 _ITERATIONS, _ITERATIONS_PER_COMPONENT = 24, 5
-_BLOCK_ENTRIES, _LEAST_ROWS = 25_000, 64
+_BLOCK_ENTRIES, _LEAST_ROWS = 64_000, 64
 _DEVICE_ENTRIES = 2**23
 # Sizes take one pass, so their blocks need not stay in cache.
 _SIZE_ENTRIES = 100_000
