@@ -94,7 +94,7 @@ def fit_segmenter(seed, **settings):
     return lambda frames: model.predict(frames) == 255
 
 
-def fit_keras(seed, epochs=10):
+def fit_keras(seed, epochs=8):
     """A small U-Net as a user would write it, with as many levels, filters and epochs."""
     import keras
     from keras import layers

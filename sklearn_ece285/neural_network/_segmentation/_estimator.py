@@ -26,7 +26,7 @@ from ._tiles import logits
 
 _COUNT = Interval(Integral, 1, None, closed="left")
 # "auto" is this many epochs, or more if they would be too few steps.
-_EPOCHS, _LEAST_STEPS = 10, 300
+_EPOCHS, _LEAST_STEPS = 8, 300
 # A step takes about this many pixels, in so many patches.
 _STEP_PIXELS, _STEP_PATCHES = 51_200, (2, 16)
 # Each channel's mean and spread are taken from about this many in each image.
@@ -56,7 +56,7 @@ class FCNSegmenter(Estimator):
     skip_connections : bool, default=True
         Add each resolution's features on the way up, which sharpens the edges.
     epochs : int or "auto", default="auto"
-        An epoch draws as many pixels as there are. ``"auto"`` is 10, or enough for 300 steps.
+        An epoch draws as many pixels as there are. ``"auto"`` is 8, or enough for 300 steps.
     patch_size : int, default=160
         The side of the patches that are drawn. Some are aimed at the rare classes.
     batch_size : int or "auto", default="auto"
