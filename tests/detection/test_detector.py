@@ -3,6 +3,7 @@
 import copy
 import pickle
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,6 +25,7 @@ from sklearn_ece285.datasets import load_gtsdb, make_road_scenes, make_road_sign
 from sklearn_ece285.metrics import mean_average_precision
 from sklearn_ece285.neural_network._detection._naming import crops_for
 from sklearn_ece285.neural_network._detection._scene import Scene
+from sklearn_ece285.plotting import DetectionDisplay
 from tests.real_data import DATA
 
 ANY = {"sign": range(43)}
@@ -102,6 +104,24 @@ def test_the_settings_of_prediction_need_no_new_fit(detector, unseen):
     assert sum(count(max_overlap=1)) > usual
     assert max(count(max_detections=1)) == 1
     assert sum(count(max_detections=np.uint8(64))) == usual
+
+
+def test_each_box_is_drawn_where_it_is_and_named_as_text(detector, unseen):
+    index = np.argmax([len(it) for it in unseen.boxes])
+    scene, true, names = unseen.images[index], unseen.boxes[index], ["$a_$", "$b^$", "$\\c$"]
+    found = detector.predict([scene])[0]
+    display = DetectionDisplay.from_estimator(detector, scene, true, display_labels=names)
+    display.figure_.canvas.draw()
+    assert_allclose(
+        [it.get_bbox().extents for it in display.ax_.patches], np.r_[found[:, :4], true[:, :4]]
+    )
+    assert [it.get_text() for it in display.ax_.texts] == [
+        f"{names[int(it[4])]} {it[5]:.2f}" for it in found
+    ]
+    assert display.ax_.get_xlim() + display.ax_.get_ylim() == (0, 157, 111, 0)
+    labels_only = DetectionDisplay(scene, true_boxes=true).plot(plt.subplots()[1])
+    assert [it.get_text() for it in labels_only.ax_.texts] == [f"{it:.0f}" for it in true[:, 4]]
+    plt.close("all")
 
 
 def test_mining_removes_false_alarms(small, scenes, unseen):

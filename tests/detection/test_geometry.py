@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.dummy import DummyClassifier
 
 from sklearn_ece285._boxes import around, centres, overlaps, sides, suppress
 from sklearn_ece285.neural_network._detection import _search
@@ -62,7 +63,9 @@ def test_a_reduced_crop_averages_fine_stripes():
     assert_allclose(scene.crops(np.array([[10.3, 10, 230, 230]]), (20, 20)), 100, atol=1)
 
 
-def test_the_shared_scan_equals_each_window_by_itself(detector, unseen, monkeypatch):
+def test_the_shared_scan_equals_each_window_by_itself(small, scenes, unseen, monkeypatch):
+    detector = small(steps=20, mining_rounds=0, classifier=DummyClassifier())
+    detector.fit(scenes.images[:4], scenes.boxes[:4])
     monkeypatch.setattr(_search, "_TILE_WINDOWS", 9)
     scene = Scene(0, unseen.images[0])
     windows, boxes = _search.slide(detector._scanner, scene, (20, 70), -np.inf)

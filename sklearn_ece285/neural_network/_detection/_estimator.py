@@ -101,11 +101,11 @@ class SignDetector(Estimator):
     --------
     >>> from sklearn_ece285 import SignDetector
     >>> from sklearn_ece285.datasets import make_road_scenes
-    >>> scenes = make_road_scenes(24, n_classes=1, random_state=0)
-    >>> detector = SignDetector(steps=200, random_state=0)
-    >>> detector = detector.fit(scenes.images[:20], scenes.boxes[:20])
-    >>> detector.score(scenes.images[20:], scenes.boxes[20:]) > 0.8
-    True
+    >>> scenes = make_road_scenes(4, n_classes=1, random_state=0)
+    >>> detector = SignDetector(steps=10, mining_rounds=0)  # far too few, but quick
+    >>> found = detector.fit(scenes.images, scenes.boxes).predict(scenes.images[:2])
+    >>> len(found), found[0].shape[1]
+    (2, 6)
     """
 
     _parameter_constraints = {
