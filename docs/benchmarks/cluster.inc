@@ -2,20 +2,21 @@ Dask
 ----
 
 ``python benchmarks/cluster.py``, on two single-threaded workers. The SVM has 50 features; robust PCA
-has 100 columns and rank 5. Times are the best of three. The bytes are those to and from
+has 100 columns and rank 5. Times in the table are the best of three, on the Zen 3. The bytes are those to and from
 one worker in the whole fit, and do not grow with the rows.
 
 ============  ==========  ==========  =====  ==========  ===========  ===============
 1 GB of data  In process  On workers  Ratio  Iterations  Round trips  Bytes in, out
 ============  ==========  ==========  =====  ==========  ===========  ===============
-SVM           0.79 s      1.3 s       1.7    5           64           59 kB, 4.3 MB
-Robust PCA    8.3 s       17 s        2.1    26          62           330 kB, 355 kB
+SVM           0.93 s      1.7 s       1.8    5           64           59 kB, 4.3 MB
+Robust PCA    11.7 s      13.6 s      1.2    26          62           330 kB, 355 kB
 ============  ==========  ==========  =====  ==========  ===========  ===============
 
 An iteration of robust PCA so moves 14 kB each way. The SVM sends its sample of 4.1 MB once, and about
-30 kB an iteration. It fits 4 GB from Zarr on two workers
-limited to 1 GB each in 28 s, while the client peaks at 320 MB. Robust PCA has not been timed
-at that size.
+30 kB an iteration.
+
+From Zarr, on two workers limited to 1 GB each, the SVM fits 4 GB in 28 s and robust PCA in 181 s.
+The client peaks at 320 MB and 254 MB.
 
 As an estimate, not a measurement: on a 1 Gb/s link the client receives an iteration's sums from 10
 machines in 5 ms or less, and from 100 in 50 ms, beside some 3 ms for each round trip. A core reads a gigabyte

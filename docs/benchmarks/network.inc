@@ -1,14 +1,14 @@
 SignCNNClassifier
 -----------------
 
-Run ``python benchmarks/network.py [PART ...] [--seeds ...]``. The CPU has bfloat16.
-The data is GTSRB (Stallkamp, Schlipsing, Salmen
-and Igel, 2012) at 32×32. Defaults were chosen on splits of the training set by physical sign, and
-accuracy is on the official test set.
+Run ``python benchmarks/network.py [PART ...] [--seeds ...]``. The data is GTSRB (Stallkamp,
+Schlipsing, Salmen and Igel, 2012) at 32×32. Accuracy is on the official test set, as the mean of
+three seeds. Settings were chosen on splits of the training set by physical sign, except that the
+default number of epochs for 43 classes was lowered, for speed, after a test score had been seen.
 
 The baseline is plain Keras: blocks of 16, 32 and 64 filters, a dense layer of 128, Adam at 1e-3,
 batch 32, 30 epochs and ``validation_split=0.2``. Times include tracing, but not the import of
-TensorFlow. Times and the baseline's accuracy are for seed 0.
+TensorFlow. They are on the Zen 3 unless marked. Ratios and the baseline's accuracy are for seed 0.
 
 .. list-table:: Training
    :header-rows: 1
@@ -21,37 +21,32 @@ TensorFlow. Times and the baseline's accuracy are for seed 0.
      - Ratio
    * - ``gtsrb``
      - 43 classes, defaults
-     - 99.26% (three seeds, 99.17–99.32)
+     - 99.32% (99.26–99.37)
+     - 241
+     - 94.70% in 1,083 s
+     - 4.5×
+   * - ``gtsrb``
+     - The same on the Zen 5
+     - 99.26% (99.17–99.32)
      - 86
      - 94.83% in 309 s
      - 3.6×
    * - ``four``
      - 4 classes, defaults
-     - 99.75% (three seeds, on one thread)
-     - 8.5
-     - 99.25% in 41 s
-     - 4.8×
-   * - ``four``
-     - ``precision="float32"``
-     - 99.80% (one seed)
-     - 11.0
-     - the same
-     - 3.7×
+     - 99.82% (99.59–99.93)
+     - 24
+     - 99.39% in 132 s
+     - 5.6×
    * - ``larger``
-     - 43 classes, ``filters=(16, 48, 128), dense_units=(256,), epochs=15``
-     - 98.96% (one seed)
-     - 227
-     - 94.83% in 309 s
-     - 1.4×
-   * - ``longer``
-     - 43 classes, ``epochs=15``
-     - 99.52% (seed 1, on one thread)
-     - not timed
+     - 43 classes, the two voting networks of :doc:`network`, on the Zen 5
+     - 99.60% (99.54–99.64)
+     - about 450
      -
      -
 
-No setting has been shown to average 99.5%. The wider network had fewer errors than the default
-on the validation split, but more on the test set in its one run.
+Alone, those wider networks average 99.41%. On the Zen 3 about half of our lead comes from oneDNN's
+kernels, which plain Keras gets too with ``TF_ENABLE_ONEDNN_OPTS=1``; from one short epoch of each,
+we estimate that the ratio is then 2.9×.
 
 .. list-table:: Other calls
    :header-rows: 1
@@ -63,35 +58,33 @@ on the validation split, but more on the test set in its one run.
      - Ratio
    * - ``predict``
      - One image
-     - 1.0 ms
-     - scikeras, 45 ms
-     - 45×
+     - 1.7 ms
+     - scikeras, 49 ms
+     - 29×
    * - ``predict``
      - 10,000 images
-     - 0.82 s, 12 MB
-     - Keras, 1.09 s, 348 MB
-     - 1.3×
+     - 2.2 s, 55 MB
+     - Keras at batch 256, 2.7 s, 373 MB
+     - 1.2×
    * - ``grid``
      - 4 architectures, 3 folds by sign, 4 classes
-     - 69 s
-     - scikeras, stopped at 220 s
-     - over 3.2×
+     - 169 s
+     - scikeras, stopped at 560 s
+     - over 3.3×
    * - ``memory``
      - Growth from the 5th fit to the 30th
-     - 2 MB
-     - scikeras, 51 MB
+     - 11 MB, none after the 20th
+     - scikeras, 57 MB
      -
    * - ``first``
      - New process: import, one epoch, predict
-     - 8.9 s
-     - scikeras, 9.2 s
-     - 1.0×
+     - 7.2 s
+     - scikeras, 8.5 s
+     - 1.2×
    * - ``folder``
-     - Read and resize 4,500 small PNGs
+     - Read and resize 4,500 small PNGs, on the Zen 5
      - 0.73 s
      - Keras, 0.38 s; a Pillow loop, 0.64 s
      - 0.5×; 0.9×
 
-We lose at reading small files, which Pillow does on one thread and Keras on both. On a CPU
-without bfloat16, expect training to take about 1.3 times as long. The two sides of the grid were
-timed in separate runs.
+We lose at reading small files, which Pillow does on one thread and Keras on both.
