@@ -2,7 +2,7 @@ Dask
 ----
 
 ``python benchmarks/cluster.py``, on two single-threaded workers. The SVM has 50 features; robust PCA
-has 100 columns and rank 5. Times in the table are the best of three, on the Zen 3. The bytes are those to and from
+has 100 columns and rank 5. Times are on the Zen 3, and in the table the best of three. The bytes are those to and from
 one worker in the whole fit, and do not grow with the rows.
 
 ============  ==========  ==========  =====  ==========  ===========  ===============
@@ -15,8 +15,8 @@ Robust PCA    11.7 s      13.6 s      1.2    26          62           330 kB, 35
 An iteration of robust PCA so moves 14 kB each way. The SVM sends its sample of 4.1 MB once, and about
 30 kB an iteration.
 
-From Zarr, on two workers limited to 1 GB each, the SVM fits 4 GB in 28 s and robust PCA in 181 s.
-The client peaks at 320 MB and 254 MB.
+From Zarr, on two workers limited to 1 GB each, the SVM fits 4 GB in 33 s and robust PCA in 173 s.
+The client peaks at 307 MB.
 
 As an estimate, not a measurement: on a 1 Gb/s link the client receives an iteration's sums from 10
 machines in 5 ms or less, and from 100 in 50 ms, beside some 3 ms for each round trip. A core reads a gigabyte
